@@ -30,15 +30,20 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
 
 
 def parts_of(path: Path) -> list[Path]:
-    """All the files that hold an image's pixels, in a fixed order."""
-    if path.suffix.lower() == ".mrxs":
-        data = (each for each in path.with_suffix("").glob("*") if each.is_file())
-        return [path, *sorted(each for each in data if each.suffix.lower() in (".dat", ".ini"))]
+    """All the files that hold an image's pixels, in a fixed order. Raises `ImageError`."""
+    if is_mrxs(path):
+        from ihcq_gui.images.mrxs import parts_of_mrxs
+
+        return [path, *parts_of_mrxs(path)]
     if path.suffix.lower() in IMAGE_SUFFIXES - {".dcm"} or not is_dicom(path):
         return [path]
     from ihcq_gui.images.dicom import series_of
 
     return series_of(path, filter(is_dicom, path.parent.iterdir()))
+
+
+def is_mrxs(path: Path) -> bool:
+    return path.suffix.lower() == ".mrxs"
 
 
 def is_dicom(path: Path) -> bool:
@@ -50,12 +55,16 @@ def is_dicom(path: Path) -> bool:
 
 
 def _images_under(folder: Path) -> Iterator[Path]:
-    paths = list(folder.rglob("*"))
-    mrxs_data = {path.with_suffix("") for path in paths if path.suffix.lower() == ".mrxs"}
-    for path in (path for path in paths if path.parent not in mrxs_data):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if not hidden and path.suffix.lower() in IMAGE_SUFFIXES and not path.is_dir():
-            yield path
+    """The folder of an MRXS slide stands for that slide, whatever pictures it holds."""
+    if (slide := Path(f"{folder}.mrxs")).is_file():
+        yield slide
+        return
+    for path in folder.glob("[!.]*"):
+        if not path.is_dir():
+            if path.suffix.lower() in IMAGE_SUFFIXES:
+                yield path
+        elif not path.is_symlink():
+            yield from _images_under(path)
 
 
 def _natural_key(path: Path) -> tuple[list[str], Path]:

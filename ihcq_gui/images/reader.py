@@ -7,7 +7,8 @@ from ihcq_gui.analysis.arrays import Rgb
 from ihcq_gui.analysis.shapes import Box
 from ihcq_gui.errors import ImageError
 from ihcq_gui.images.failures import explained
-from ihcq_gui.images.files import is_dicom
+from ihcq_gui.images.files import is_dicom, is_mrxs
+from ihcq_gui.images.mrxs import require_whole_bright_field
 from ihcq_gui.images.plain import PlainSlide
 from ihcq_gui.images.region import RegionSlide
 from ihcq_gui.images.slide import Slide
@@ -56,7 +57,7 @@ def _open_file(path: Path) -> Slide:
         with path.open("rb") as file:
             start = file.read(_SIGNATURE_BYTES)
         # An MRXS file is itself a JPEG preview, and a DICOM file may begin as a TIFF does.
-        if path.suffix.lower() == ".mrxs" or is_dicom(path):
+        if is_mrxs(path) or is_dicom(path):
             return _open_file_set(path)
         if start.startswith((b"\xff\xd8\xff", b"\x89PNG", b"BM")):
             return PlainSlide(path)
@@ -76,12 +77,10 @@ def _open_file(path: Path) -> Slide:
 def _open_file_set(path: Path) -> Slide:
     from ihcq_gui.images.scanner import ScannerSlide
 
-    if path.suffix.lower() != ".mrxs":
+    if is_mrxs(path):
+        require_whole_bright_field(path)
+    else:
         from ihcq_gui.images.dicom import require_colour_slide
 
         require_colour_slide(path)
-    elif not path.with_suffix("").is_dir():
-        raise ImageError(
-            f"The slide's pixels are in a folder “{path.stem}”, which is not beside it."
-        )
     return ScannerSlide(path)

@@ -9,6 +9,7 @@ from ihcq_gui.analysis.arrays import Rgb
 from ihcq_gui.analysis.shapes import Box
 from ihcq_gui.errors import ImageError
 from ihcq_gui.images.colours import as_srgb
+from ihcq_gui.images.failures import FLUORESCENCE
 from ihcq_gui.images.pixel_size import plausible_mpp
 from ihcq_gui.images.slide import StoredSlide
 
@@ -24,8 +25,10 @@ class ScannerSlide(StoredSlide):
                 x, y = (int((side - 1) * shrink) for side in slide.level_dimensions[level])
                 slide.read_region((x, y), level, (1, 1))
         except openslide.OpenSlideError as error:
+            if "find main image" in str(error):  # Of an SCN file, it looks for bright-field only.
+                raise ImageError(f"The slide holds no bright-field scan. {FLUORESCENCE}") from error
             raise ImageError(
-                f"The slide is truncated or damaged, or is not a bright-field scan ({error})."
+                f"The slide is truncated or damaged, or of a kind that cannot be read ({error})."
             ) from error
         stated = slide.properties
         self._origin = [int(stated.get(f"openslide.bounds-{axis}", 0)) for axis in "xy"]

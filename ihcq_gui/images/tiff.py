@@ -2,7 +2,6 @@
 
 import math
 import re
-import struct
 from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
@@ -22,6 +21,7 @@ from ihcq_gui.images.failures import DAMAGED, FLUORESCENCE, require_size
 from ihcq_gui.images.pixel_size import stated_mpp
 from ihcq_gui.images.plain import PlainSlide, upright
 from ihcq_gui.images.slide import Slide, StoredSlide
+from ihcq_gui.images.tiff_extent import end_of_pixels, require_whole
 
 _PER_INCH = {2: 1.0, 3: 2.54, 4: 25.4, 5: 25_400.0}
 """Resolution units in an inch, by their TIFF code."""
@@ -35,14 +35,15 @@ def open_tiff(path: Path) -> Slide:
     """Choose the reader for a TIFF file, once it is known to be whole."""
     with ExitStack() as resources:
         tiff = resources.enter_context(tifffile.TiffFile(path))
-        _require_whole(tiff)
         page = tiff.pages.first
+        if not page.is_ndpi:  # Its directories are not TIFF's, and OpenSlide reads them all.
+            require_whole(tiff)
         if page.is_ndpi or (page.is_tiled and page.flags & _SCANNERS):
             from ihcq_gui.images.scanner import ScannerSlide
 
             return ScannerSlide(path)
         planes = [_planes(level) for level in tiff.series[0].levels]
-        if max(_end_of_pixels(each) for level in planes for each in level) > tiff.filehandle.size:
+        if max(end_of_pixels(each) for level in planes for each in level) > tiff.filehandle.size:
             raise ImageError(DAMAGED)
         if not _holds_light(page):
             return PlainSlide(path)
@@ -123,41 +124,6 @@ class TiffSlide(StoredSlide):
         if key.compression == COMPRESSION.JPEG and _NUMBERED_COMPONENTS.search(data, 0, 1024):
             return imagecodecs.jpeg_decode(data, tables=page.jpegtables, header=key.jpegheader)
         return key.decode(data, index, jpegtables=page.jpegtables)[0][0]
-
-
-def _require_whole(tiff: tifffile.TiffFile) -> None:
-    """tifffile leaves out the pages that a short file lacks, and only logs it."""
-    file = tiff.filehandle
-    pages: list[Any] = list(tiff.pages)
-    if not pages or any(at >= file.size for page in pages for at in page.subifds or ()):
-        raise ImageError(DAMAGED)
-    ends = [_end_of_pixels(page) for page in pages]
-    ends += [_end_of_tags(tiff, page.offset) for page in (pages[0], tiff.pages[-1])]
-    file.seek(tiff.pages.next_page_offset or 0)
-    if max(ends) > file.size or any(file.read(tiff.tiff.offsetsize)):
-        raise ImageError(DAMAGED)
-
-
-def _end_of_pixels(page: Any) -> int:
-    return int(np.add(page.dataoffsets, page.databytecounts).max())
-
-
-def _end_of_tags(tiff: tifffile.TiffFile, page_offset: int) -> int:
-    """A colour profile or the OME description may be the last thing in the file."""
-    layout, file = tiff.tiff, tiff.filehandle
-    file.seek(page_offset)
-    (count,) = struct.unpack(layout.tagnoformat, file.read(layout.tagnosize))
-    ends = [0]
-    for _ in range(count):
-        entry = file.read(layout.tagsize)
-        _, kind = struct.unpack(layout.tagformat1, entry[:4])
-        items, value = struct.unpack(layout.tagformat2, entry[4:])
-        length = items * struct.calcsize(tifffile.TIFF.DATA_FORMATS.get(kind, ""))
-        if length > len(value):
-            ends.append(
-                int.from_bytes(value, "little" if tiff.byteorder == "<" else "big") + length
-            )
-    return max(ends)
 
 
 def _holds_light(page: tifffile.TiffPage) -> bool:

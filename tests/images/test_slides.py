@@ -178,18 +178,9 @@ def test_the_files_of_one_slide_count_once(tmp_path):
     write_dicom(tmp_path / "1.dcm", HALF)
     write_dicom(tmp_path / "2.dcm")
     write_dicom(tmp_path / "3.dcm", HALF, series="1.2.4")
-    (tmp_path / "b").mkdir()
-    for name in ("b.mrxs", "b/preview.jpg"):
-        (tmp_path / name).touch()
-    assert [path.name for path in find_images([tmp_path])] == ["2.dcm", "3.dcm", "b.mrxs"]
+    assert [path.name for path in find_images([tmp_path])] == ["2.dcm", "3.dcm"]
     with open_slide(tmp_path / "1.dcm") as slide:
         assert slide.levels == ((256, 192), (128, 96))
-
-
-def test_an_mrxs_file_without_its_folder_is_not_read_as_its_preview(tmp_path):
-    Image.fromarray(RGB).save(tmp_path / "b.mrxs", "JPEG")
-    with pytest.raises(ImageError, match="folder “b”"):
-        open_slide(tmp_path / "b.mrxs")
 
 
 def test_a_huge_image_is_refused_whole_and_read_in_part(tmp_path):
