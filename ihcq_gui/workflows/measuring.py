@@ -94,17 +94,11 @@ def _white_around(footprint: RegionSlide, mpp: float) -> tuple[float, float, flo
 
 
 def final_regions(
-    sample: Sample,
-    settings: MeasurementSettings,
-    corrections: Corrections,
-    progress: Progress = unwatched,
+    sample: Sample, settings: MeasurementSettings, progress: Progress = unwatched
 ) -> Found:
-    """The regions that a sample is measured in. Those of a large slide come on a coarser grid.
-
-    `corrections` are the sample's, from `study.corrections.load_corrections`.
-    """
+    """The regions that a sample is measured in. Those of a large slide come on a coarser grid."""
     with open_slide(sample.source) as slide:
-        section = section_of(slide, sample.mpp, settings, corrections, progress)
+        section = section_of(slide, sample.mpp, settings, sample.corrections, progress)
         stitcher = Stitcher(section)
         for tile in section.tiles(progress):
             stitcher.add(tile)

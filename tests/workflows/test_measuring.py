@@ -60,9 +60,9 @@ def only(study):
 
 
 def test_tiles_measure_as_one_piece_does_and_leave_no_seam(sample, monkeypatch):
-    whole, regions = measure(sample, SETTINGS), final_regions(sample, SETTINGS, ()).regions
+    whole, regions = measure(sample, SETTINGS), final_regions(sample, SETTINGS).regions
     use_tiles(monkeypatch)
-    tiled, stitched = measure(sample, SETTINGS), final_regions(sample, SETTINGS, ()).regions
+    tiled, stitched = measure(sample, SETTINGS), final_regions(sample, SETTINGS).regions
     for name in ("signal", "noise", "tissue_fraction", "foreground_fraction", "cells", "strength"):
         assert getattr(tiled.summary, name) == pytest.approx(getattr(whole.summary, name), rel=0.03)
     assert tiled.summary.level == whole.summary.level
@@ -75,7 +75,7 @@ def test_tiles_measure_as_one_piece_does_and_leave_no_seam(sample, monkeypatch):
 def test_the_papers_threshold_is_the_same_in_every_tile(sample, monkeypatch):
     use_tiles(monkeypatch)
     settings = replace(SETTINGS, segmentation=SegmentationSettings(rule=ForegroundRule.PAPER))
-    found = final_regions(sample, settings, ()).regions
+    found = final_regions(sample, settings).regions
     rest = found.tissue & ~found.foreground
     assert found.dab[found.foreground].min() > found.dab[rest].max()
 
@@ -105,7 +105,7 @@ def test_corrections_are_in_the_files_pixels_and_the_last_one_wins(sample, monke
     )
     expected = np.zeros((768, 768), bool)
     expected[200:500, 200:500], expected[200:300, 200:300] = True, False
-    found = final_regions(part, SETTINGS, corrections)
+    found = final_regions(replace(part, corrections=corrections), SETTINGS)
     assert found.place == Box(100, 50, 600, 650)
     assert (found.regions.footprint == expected[50:700, 100:700]).all()
     assert not found.regions.tissue[:, 400:].any()
@@ -146,7 +146,9 @@ def test_corrections_come_back_from_geojson_with_their_holes(study, tmp_path):
     assert [each.effect for each in back] == [Effect.REPLACE, Effect.EXCLUDE]
     mask = np.asarray(Image.open(tmp_path / "slide.footprint.png")) > 0
     assert (mask[300, 300], mask[300, 400], mask[400, 580]) == (False, True, False)
-    assert (final_regions(sample, SETTINGS, back).regions.footprint == mask).all()
+    assert (
+        final_regions(replace(sample, corrections=back), SETTINGS).regions.footprint == mask
+    ).all()
 
 
 def test_regions_that_miss_the_sample_are_refused(tmp_path):

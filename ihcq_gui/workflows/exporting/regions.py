@@ -72,7 +72,7 @@ def write_sample(
     progress: Progress = unwatched,
 ) -> None:
     """Write one sample's GeoJSON to `outlines`, and its masks to the places in `masks`."""
-    found = final_regions(sample, settings, sample.corrections, progress)
+    found = final_regions(sample, settings, progress)
     if outlines:
         areas = {name: getattr(found.regions, name) for name in ("tissue", *MASKS)}
         areas["excluded"] = excluded_area(sample.corrections, found.place, found.regions.dab.shape)

@@ -115,7 +115,7 @@ def choose(scores: Sequence[Score], densities: Mapping[int, float]) -> list[tupl
 def _field(sample: Sample, settings: MeasurementSettings) -> Field:
     from scipy.ndimage import uniform_filter
 
-    found = final_regions(sample, settings, sample.corrections)
+    found = final_regions(sample, settings)
     regions, (mpp, source) = found.regions, found.pixel_size
     width, height = found.place.width, found.place.height
     side = max(min(round(FIELD_UM / mpp), width, height), 1)
