@@ -13,8 +13,8 @@ _FOLDER = Document("folder", str, replaceable=True)
 """Where the study was when it was last changed."""
 _MOVES = Document("moved files", dict[str, str])
 """The present path for each former one, which old sheets still give."""
-BY_FILE = "tma_maps"
-"""The document whose keys are stored paths."""
+TMA_MAPS, FOUND_CORES = "tma_maps", "found_cores"
+"""The documents whose keys are stored paths."""
 
 
 def note_folder(db: Transaction) -> None:
@@ -57,9 +57,10 @@ def move_files(db: Transaction, moves: Mapping[Path, Path]) -> None:
         db.executemany(f"UPDATE OR REPLACE {table} SET path = ?2 WHERE path = ?1", stored.items())
     earlier = _MOVES.load(db) or {}
     _MOVES.store(db, {old: stored.get(new, new) for old, new in earlier.items()} | stored)
-    by_file = Document(BY_FILE, dict[str, msgspec.Raw])
-    if values := by_file.load(db):
-        by_file.store(db, {stored.get(path, path): value for path, value in values.items()})
+    for name in (TMA_MAPS, FOUND_CORES):
+        by_file = Document(name, dict[str, msgspec.Raw])
+        if values := by_file.load(db):
+            by_file.store(db, {stored.get(path, path): value for path, value in values.items()})
 
 
 def load_moves(db: Transaction) -> dict[Path, Path]:

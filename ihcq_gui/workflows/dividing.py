@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ihcq_gui.analysis.shapes import Shape
+from ihcq_gui.analysis.shapes import Polygon, Shape
 from ihcq_gui.analysis.tma.grid import Core, core_name, with_core
-from ihcq_gui.analysis.tma.naming import Place, free_name, order_of, place_of
+from ihcq_gui.analysis.tma.naming import free_name, order_of, place_of
 from ihcq_gui.errors import IhcqError
+from ihcq_gui.phrases import counted
 from ihcq_gui.records import Sample
 from ihcq_gui.workflows.describing import redescribed
 from ihcq_gui.workflows.layout import Layout, coincide, middle
@@ -38,21 +40,35 @@ def add_regions(layout: Layout, shapes: Iterable[Shape]) -> Layout:
 
 
 def add_cores(layout: Layout, cores: Sequence[Core]) -> Layout:
-    """Add the cores that are not there yet, and count their names as those that are."""
+    """Add the cores that are new, and count their names as those that are there.
+
+    One that was found before stays moved, renamed or rejected, as long as any core is left.
+    """
     known = _cores_of(layout)
+    found = layout.found if known else ()
+    places = np.reshape([(each.x, each.y) for each in known], (-1, 2))
+    earlier = np.reshape(found, (-1, 2))
+    outlines = [each for name, each in _outlines_of(layout).items() if not place_of(name)]
     offsets: Counter[tuple[int, int]] = Counter()
-    new = []
-    points = np.array([(each.x, each.y) for each in known]).reshape(-1, 2)
+    new, left_out = [], 0
     for core in cores:
-        distances = np.hypot(*(points - (core.x, core.y)).T)
-        if distances.min(initial=np.inf) < core.radius:
-            twin = known[distances.argmin()]
-            offsets[twin.row - core.row, twin.column - core.column] += 1
-        else:
+        if (twin := _index_within(core, places)) is not None:
+            offsets[known[twin].row - core.row, known[twin].column - core.column] += 1
+        elif any(map(partial(coincide, core_region(core)), outlines)):
+            continue  # The user drew it, or gave it a name that is no place.
+        elif _index_within(core, earlier) is None:
             new.append(core)
+        else:
+            left_out += 1
+    found += tuple((c.x, c.y) for c in cores if _index_within(c, earlier) is None)
+    note = (
+        f"Left out: {counted(left_out, 'core')} that you rejected or moved away. "
+        "Add core puts one back."
+    )
     rows, columns = max(offsets, key=offsets.__getitem__, default=(0, 0))
     return _with_cores(
-        layout, [replace(c, row=c.row + rows, column=c.column + columns) for c in new]
+        replace(layout, found=found, note=note * bool(left_out)),
+        [replace(c, row=c.row + rows, column=c.column + columns) for c in new],
     )
 
 
@@ -123,17 +139,26 @@ def _with_cores(layout: Layout, cores: Sequence[Core]) -> Layout:
     return add_regions(layout, shapes)
 
 
-def _cores_of(layout: Layout) -> list[Core]:
-    """A core that gave way to its footprints is the circle around them."""
-    parts: dict[Place, list[Shape]] = defaultdict(list)
+def _index_within(core: Core, points: np.ndarray) -> int | None:
+    """The nearest of `points`, if it lies on the core."""
+    distances = np.hypot(*(points - (core.x, core.y)).T)
+    return int(distances.argmin()) if distances.min(initial=np.inf) < core.radius else None
+
+
+def _outlines_of(layout: Layout) -> dict[str, Shape]:
+    """A region that gave way to its footprints is all of them together."""
+    pieces: dict[str, list[Polygon]] = defaultdict(list)
     for name, shape in layout.shapes.items():
-        if place := place_of(name.partition(".")[0]):
-            parts[place].append(shape)
+        pieces[name.partition(".")[0]] += shape.polygons
+    return {name: Shape(tuple(polygons)) for name, polygons in pieces.items()}
+
+
+def _cores_of(layout: Layout) -> list[Core]:
     cores = []
-    for place, shapes in parts.items():
-        around = Shape(tuple(polygon for shape in shapes for polygon in shape.polygons))
-        radius = max(around.box.width, around.box.height) / 2 / CORE_MARGIN
-        cores.append(Core(*middle(around), radius, place.row, place.column))
+    for name, shape in _outlines_of(layout).items():
+        if place := place_of(name):
+            radius = max(shape.box.width, shape.box.height) / 2 / CORE_MARGIN
+            cores.append(Core(*middle(shape), radius, place.row, place.column))
     return cores
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from ihcq_gui.analysis.shapes import Shape
 from ihcq_gui.analysis.tma.naming import is_part
@@ -12,7 +12,7 @@ from ihcq_gui.records import Sample
 from ihcq_gui.sheets.tma_map import TmaMap
 from ihcq_gui.study.documents import Document
 from ihcq_gui.study.file import Study, Transaction
-from ihcq_gui.study.locations import BY_FILE
+from ihcq_gui.study.locations import FOUND_CORES, TMA_MAPS
 from ihcq_gui.study.samples import (
     insert_sample,
     load_samples,
@@ -24,8 +24,12 @@ from ihcq_gui.workflows.importing import with_known_tissues
 
 MAX_REGIONS = 10_000
 
-_MAPS = Document(BY_FILE, dict[str, TmaMap])
+T = TypeVar("T")
+Points = tuple[tuple[float, float], ...]
+
+_MAPS = Document(TMA_MAPS, dict[str, TmaMap])
 """By file. A map is kept for the cores that are added or renamed later."""
+_FOUND = Document(FOUND_CORES, dict[str, Points])
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +42,8 @@ class Layout:
     waiting: dict[str, Sample] = field(default_factory=dict)
     """Samples that a sheet has named, and that have no region yet."""
     tma_map: TmaMap = field(default_factory=dict)
+    found: Points = ()
+    """Where cores have been found, whatever the user made of them since."""
     note: str = ""
     """What the user should know about the last change."""
 
@@ -60,6 +66,7 @@ class Revision:
     before: dict[int, Sample]
     after: dict[int, Sample]
     maps: tuple[TmaMap, TmaMap]
+    found: tuple[Points, Points]
     note: str = ""
 
     @property
@@ -68,7 +75,7 @@ class Revision:
 
     @property
     def inverse(self) -> "Revision":
-        return Revision(self.path, self.after, self.before, self.maps[::-1])
+        return Revision(self.path, self.after, self.before, self.maps[::-1], self.found[::-1])
 
 
 def revise(study: Study, image: Path, plan: Plan) -> Revision:
@@ -84,6 +91,7 @@ def revise(study: Study, image: Path, plan: Plan) -> Revision:
             {each.name: each for each in present.values() if each.region},
             {each.name: each for each in present.values() if each.name and not each.region},
             (_MAPS.load(db) or {}).get(db.stored_path(path), {}),
+            (_FOUND.load(db) or {}).get(db.stored_path(path), ()),
         )
         new = plan(old)
         if len(new.regions) > MAX_REGIONS:
@@ -97,6 +105,7 @@ def revise(study: Study, image: Path, plan: Plan) -> Revision:
             {key: each for key, each in present.items() if key not in same},
             {key: each for key, each in after.items() if key not in same},
             (old.tma_map, new.tma_map),
+            (old.found, new.found),
             new.note,
         )
         _store(db, revision, revision.after.values())
@@ -153,5 +162,12 @@ def coincide(one: Shape, other: Shape) -> bool:
 def _store(db: Transaction, revision: Revision, samples: Iterable[Sample]) -> None:
     mark_removed(db, revision.before)
     update_samples(db, samples)
-    if revision.maps[0] != revision.maps[1]:
-        _MAPS.store(db, (_MAPS.load(db) or {}) | {db.stored_path(revision.path): revision.maps[1]})
+    _store_change(db, _MAPS, revision.path, *revision.maps)
+    _store_change(db, _FOUND, revision.path, *revision.found)
+
+
+def _store_change(
+    db: Transaction, by_file: Document[dict[str, T]], path: Path, before: T, after: T
+) -> None:
+    if before != after:
+        by_file.store(db, (by_file.load(db) or {}) | {db.stored_path(path): after})
