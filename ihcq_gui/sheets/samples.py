@@ -7,6 +7,7 @@ from ihcq_gui.errors import SheetError
 from ihcq_gui.names import Spellings
 from ihcq_gui.records import Sample
 from ihcq_gui.sheets.columns import COLUMNS
+from ihcq_gui.sheets.region_files import RegionFiles
 from ihcq_gui.sheets.table import Row, Table, locate, open_table
 
 
@@ -17,11 +18,11 @@ def read_samples(path: Path, mapping: Mapping[str, str] | None = None) -> list[S
     the column as metadata. The images need not exist.
     """
     table = open_table(path, COLUMNS, "image", mapping)
-    samples = []
+    samples, regions = [], RegionFiles(table)
     for row, sample in distinct_samples(table, table.rows("image")):
         if not sample.image:
             table.fault(row.number, "image", "is empty")
-        samples.append(sample)
+        samples.append(regions.with_region(row, sample))
     table.check()
     if not samples:
         raise SheetError(f"{path.name} has no rows under its header.")

@@ -9,6 +9,7 @@ from ihcq_gui.sheets.columns import COLUMNS, Column, column_for
 from ihcq_gui.sheets.labels import LABEL_COLUMNS
 from ihcq_gui.sheets.notation import CellError
 from ihcq_gui.sheets.quantities import MissingUnitError
+from ihcq_gui.sheets.region_files import REGION_FILE
 from ihcq_gui.sheets.table import open_table
 
 _TIMES = {f"time_{unit}": f"Time ({unit})" for unit in ("s", "min", "h")}
@@ -73,7 +74,7 @@ def questions(path: Path) -> Questions:
         cells = tuple(dict.fromkeys(row[index] for row in rows if any(row[index : index + 1])))
         if column and not _lacks_unit(column, cells):
             known.add(column.field)
-        elif cells:
+        elif cells and header != REGION_FILE:
             unknown.append(Unknown(header, cells[:3]))
     complete = all(known & needed for needed in _NEEDED) and known >= table.fields
     return Questions(() if complete else tuple(unknown), frozenset(known))

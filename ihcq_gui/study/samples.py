@@ -110,7 +110,8 @@ def _pass_on(db: Transaction, samples: list[Sample], divided: set[Path]) -> set[
             wholes.add(n)
             # What is said of the part itself counts for more.
             own = samples[position[key]] if key in position else regions[key]
-            passed = with_changes(regions[key], before, replace(whole, path=before.path))
+            settings = replace(whole, path=before.path, region=before.region)
+            passed = with_changes(regions[key], before, settings)
             part = with_changes(passed, regions[key], own)
             if key not in position:
                 position[key] = len(samples)

@@ -16,7 +16,7 @@ from ihcq_gui.study.backups import back_up
 from ihcq_gui.study.file import Study, Transaction, opened_or_created
 from ihcq_gui.study.labels import load_labels, load_newest, merge_labels
 from ihcq_gui.study.locations import is_there, load_moves, move_files
-from ihcq_gui.study.samples import load_samples, store_samples
+from ihcq_gui.study.samples import load_samples, mark_removed, store_samples
 from ihcq_gui.workflows.relinking import recognise
 
 
@@ -116,6 +116,14 @@ def _merge_samples(db: Transaction, samples: list[Sample]) -> None:
         for sample in with_known_tissues(samples, load_samples(db))
     ]
     store_samples(db, merged)
+    if any(each.region for each in merged):
+        mark_removed(db, _divided(load_samples(db)))
+
+
+def _divided(samples: Sequence[Sample]) -> list[int]:
+    """The ids of the slides and cores whose parts are among `samples` too."""
+    wholes = {(s.path, on) for s in samples if s.region for on in ("", s.name.rpartition(".")[0])}
+    return [each.id for each in samples if (each.path, each.name) in wholes]
 
 
 def _overlay(old: Sample, new: Sample) -> Sample:
@@ -126,6 +134,7 @@ def _overlay(old: Sample, new: Sample) -> Sample:
         # Two spellings of one setting: the old one of the two must not outlive a correction.
         stated |= {"concentration_ug_ml": new.concentration_ug_ml, "dilution": new.dilution}
     stated["metadata"] = old.metadata | new.metadata
+    stated["region"] = old.region or new.region  # An old sheet does not undo a move.
     return replace(old, **stated)
 
 

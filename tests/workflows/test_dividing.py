@@ -18,9 +18,11 @@ from ihcq_gui.workflows.analysing import analyse
 from ihcq_gui.workflows.dearraying import import_regions
 from ihcq_gui.workflows.describing import apply_map, apply_order
 from ihcq_gui.workflows.editing import edit_samples
+from ihcq_gui.workflows.exporting.export import Exports, export
 from ihcq_gui.workflows.importing import add_images, import_sheets
 from ihcq_gui.workflows.layout import replay, revise
 from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.relinking import relink
 
 CORES = [Core(150 + 100 * c, 150 + 100 * r, 40, r, c) for r in range(2) for c in range(2)]
 
@@ -116,11 +118,43 @@ def test_a_core_that_is_put_back_has_its_labels_but_another_of_its_name_has_not(
     assert tma.labelled == ["B2"]
 
 
-def test_finding_cores_again_keeps_the_offset_and_adds_only_what_is_missing(tma):
+def test_finding_cores_again_keeps_moves_names_and_rejections_and_adds_what_is_new(tma):
     tma.do(dividing.shift, rows=0, columns=2)
     tma.do(dividing.reject, name="A4")
-    assert [s.name for s in tma.do(dividing.add_cores, cores=CORES).after.values()] == ["A4"]
-    assert tma.do(dividing.add_cores, cores=CORES).is_empty
+    tma.do(dividing.move, name="B3", shape=Shape.circle(50, 350, 40))
+    tma.do(dividing.rename, name="B4", new_name="Liver")
+    again = tma.do(dividing.add_cores, cores=CORES)
+    assert again.is_empty
+    assert "2 cores that you rejected or moved" in again.note
+    more = [*CORES, Core(350, 150, 40, 0, 2)]
+    for _ in range(2):
+        added = tma.do(dividing.add_cores, cores=more)
+        assert [each.name for each in added.after.values()] == ["A5"]
+        replay(tma.study, added.inverse)
+
+
+def test_rejections_follow_a_slide_that_moves(tma, tmp_path):
+    tma.do(dividing.reject, name="A2")
+    (tmp_path / "moved").mkdir()
+    tma.path = tma.path.rename(tmp_path / "moved" / "tma.png")
+    relink(tma.study, tmp_path)
+    tma.do(dividing.add_cores, cores=CORES)
+    assert list(tma.samples) == ["A1", "B1", "B2"]
+
+
+def test_regions_come_back_with_the_exported_sample_sheet(tma, tmp_path):
+    tma.do(dividing.add_footprints, found={"A1": spots(CORES[0], {1: (0, 0), 2: (0, 1)})})
+    tma.do(apply_map, tma_map=parse_tma_map("p,q\nr,s"))
+    export(tma.study, Exports(samples=(sheet := tmp_path / "out" / "samples.xlsx")))
+    add_images(other := Study.create(tmp_path / "other.ihcq"), [tma.path])
+    import_sheets(other.path, sheet)
+    theirs = {each.name: each for each in overview(other).samples.values()}
+    assert {n: (s.region, s.patient, s.metadata) for n, s in theirs.items()} == {
+        n: (s.region, s.patient, {}) for n, s in tma.samples.items()
+    }
+    write_geojson(sheet.with_name("samples.tma.geojson"), [Shape.circle(9, 9, 5, "A2")])
+    with pytest.raises(IhcqError, match="no region named “B1”"):
+        import_sheets(other.path, sheet)
 
 
 def test_footprints_take_settings_by_number_unless_a_column_of_them_is_missing(tma):

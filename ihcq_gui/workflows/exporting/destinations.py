@@ -123,6 +123,12 @@ def file_stems(names: Sequence[str]) -> list[str]:
     return stems
 
 
+def stems_of_divided(samples: Iterable[Sample]) -> dict[Path, str]:
+    """A stem for each image that has regions."""
+    images = list(dict.fromkeys(each.path for each in samples if each.region))
+    return dict(zip(images, file_stems([each.stem for each in images]), strict=True))
+
+
 def _safe(name: str) -> str:
     kept = (
         letter if letter in "._-+" or unicodedata.category(letter)[0] in "LMN" else " "

@@ -10,8 +10,10 @@ from ihcq_gui.errors import IhcqError
 from ihcq_gui.progress import Progress, tracked, unwatched
 from ihcq_gui.records import Sample
 from ihcq_gui.report.content import Report, panels_of, tables_of
+from ihcq_gui.sheets.region_files import write_region_file
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.study.file import Study
+from ihcq_gui.study.samples import load_samples
 from ihcq_gui.workflows.analysing import analyse
 from ihcq_gui.workflows.batch import ALL_CORES, Workers
 from ihcq_gui.workflows.exporting import sheets
@@ -114,6 +116,11 @@ def _write_data(
     progress: Progress,
 ) -> list[tuple[Sample, str]]:
     places = {name: claim(path) for name, path in wanted.sheets.items()}
+    if wanted.samples:
+        with study.reading() as db:
+            samples = load_samples(db)
+        for image, file in sheets.region_files(samples, wanted.samples).items():
+            write_region_file(claim(file), (each for each in samples if each.path == image))
     failures = []
     if wanted.geojson or wanted.masks:
         from ihcq_gui.workflows.exporting.regions import write_regions

@@ -1,6 +1,5 @@
 """Each sample's regions, as GeoJSON for QuPath and as masks."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -12,12 +11,13 @@ from ihcq_gui.errors import IhcqError, ImageError
 from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.records import Sample
 from ihcq_gui.sheets.geojson import write_geojson
+from ihcq_gui.sheets.region_files import write_region_file
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.settings import MeasurementSettings
 from ihcq_gui.workflows.analysing import analyse
 from ihcq_gui.workflows.batch import Failure, Workers, map_in_order
-from ihcq_gui.workflows.exporting.destinations import file_stems
+from ihcq_gui.workflows.exporting.destinations import file_stems, stems_of_divided
 from ihcq_gui.workflows.exporting.masks import MASKS, mask_paths, write_masks
 from ihcq_gui.workflows.inventory import take_inventory
 from ihcq_gui.workflows.measuring import final_regions
@@ -48,7 +48,9 @@ def write_regions(
         if sample.id not in causes:
             jobs[sample.id] = partial(write_sample, sample, settings, outlines, pictures)
     if geojson:
-        _write_layouts(samples, geojson, claim)
+        for image, stem in stems_of_divided(samples).items():
+            own = (each for each in samples if each.path == image)
+            write_region_file(claim(geojson / f"{stem}.samples.geojson"), own)
     results = map_in_order(
         _image_fault, list(jobs.values()), "Exporting regions", workers.local, progress
     )
@@ -90,13 +92,3 @@ def _image_fault(job: Callable[[], None]) -> str:
     except ImageError as error:
         return str(error)
     return ""
-
-
-def _write_layouts(samples: list[Sample], folder: Path, claim: Callable[[Path], Path]) -> None:
-    """The named outlines that divide each slide into samples, which no sheet can hold."""
-    slides = defaultdict(list)
-    for each in samples:
-        if each.region:
-            slides[each.path].append(replace(each.region, name=each.name))
-    for path, stem in zip(slides, file_stems([each.stem for each in slides]), strict=True):
-        write_geojson(claim(folder / f"{stem}.samples.geojson"), slides[path])

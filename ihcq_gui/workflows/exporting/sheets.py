@@ -9,11 +9,13 @@ from ihcq_gui.records import Sample
 from ihcq_gui.report.content import Table
 from ihcq_gui.sheets.columns import COLUMNS, column_for
 from ihcq_gui.sheets.labels import LABEL_COLUMNS
+from ihcq_gui.sheets.region_files import REGION_FILE
 from ihcq_gui.sheets.table import locate
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.labels import load_labels
 from ihcq_gui.study.measurements import load_features
 from ihcq_gui.study.samples import load_samples
+from ihcq_gui.workflows.exporting.destinations import stems_of_divided
 from ihcq_gui.workflows.inventory import take_inventory
 from ihcq_gui.workflows.reporting.findings import current
 from ihcq_gui.workflows.scoring import score_inventory
@@ -27,7 +29,19 @@ _MEASURES = (
 def samples_table(study: Study, sheet: Path) -> Table:
     """It imports as the same samples from `sheet`, where it is to be written."""
     with study.reading() as db:
-        return _described(load_samples(db), sheet)
+        samples = load_samples(db)
+    table = _described(samples, sheet)
+    if not (files := region_files(samples, sheet)):
+        return table
+    names = (files[each.path].name if each.region else None for each in samples)
+    rows = [[*row, name] for row, name in zip(table.rows, names, strict=True)]
+    return Table(table.name, [*table.header, REGION_FILE], rows)
+
+
+def region_files(samples: Sequence[Sample], sheet: Path) -> dict[Path, Path]:
+    """For each image that has regions, the file beside the sample sheet that holds them."""
+    stems = stems_of_divided(samples)
+    return {image: sheet.with_name(f"{sheet.stem}.{stem}.geojson") for image, stem in stems.items()}
 
 
 def labels_table(study: Study, sheet: Path) -> Table:
