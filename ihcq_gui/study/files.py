@@ -8,11 +8,20 @@ from ihcq_gui.study.codec import digest
 from ihcq_gui.study.file import Transaction
 from ihcq_gui.study.labels import tie_to_images
 
+EXCERPT = "excerpt:"
+"""Starts the hash of a small part of a file, which stands in until all of it has been read."""
+
 
 class FileStamp(NamedTuple):
     size: int
     modified_ns: int
     sha256: str
+    excerpt: str = ""
+    """The hash of an excerpt of the same content, if it has just been read. It is not stored."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.sha256.startswith(EXCERPT)
 
 
 def load_stamps(db: Transaction) -> dict[Path, FileStamp]:
@@ -21,20 +30,24 @@ def load_stamps(db: Transaction) -> dict[Path, FileStamp]:
 
 
 def load_hashes(db: Transaction) -> dict[int, str]:
-    """A hash of each sample's pixels, by sample id, where its file has been seen."""
+    """A hash of each sample's pixels, by sample id, where its file has been read whole."""
     # One of a file's several samples that lacks its region must not pass for the whole file.
     rows = db.execute(
         "SELECT id, sha256, coalesce(json_extract(record, '$.region.polygons'),"
         " CASE WHEN sum(NOT removed) OVER (PARTITION BY path) > 1 THEN 'no region: ' || name END)"
-        " FROM samples JOIN files USING (path)"
+        " FROM samples JOIN files USING (path) WHERE sha256 NOT LIKE ?",
+        (f"{EXCERPT}%",),
     )
     return {key: digest(sha256, outline) if outline else sha256 for key, sha256, outline in rows}
 
 
 def store_stamps(db: Transaction, stamps: Mapping[Path, FileStamp]) -> None:
+    """An excerpt's hash never replaces a whole one, with which it cannot be compared."""
+    stored = {db.stored_path(path): stamp for path, stamp in stamps.items()}
     db.executemany(
-        "REPLACE INTO files VALUES (?, ?, ?, ?)",
-        ((db.stored_path(path), *stamp) for path, stamp in stamps.items()),
+        "INSERT INTO files VALUES (?1, ?2, ?3, ?4) ON CONFLICT (path)"
+        " DO UPDATE SET size = ?2, modified_ns = ?3, sha256 = ?4 WHERE ?5 OR sha256 LIKE ?6",
+        ((path, *stamp[:3], stamp.is_whole, f"{EXCERPT}%") for path, stamp in stored.items()),
     )
     if stamps:
-        tie_to_images(db)
+        tie_to_images(db, {path: each.excerpt for path, each in stored.items() if each.excerpt})

@@ -1,7 +1,7 @@
 """The labels table. Rows are only ever added, which makes it the audit trail too."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -59,8 +59,16 @@ def load_to_review(db: Transaction) -> list[Label]:
     ]
 
 
-def tie_to_images(db: Transaction) -> None:
-    """Take labels that are older than the first look at their image to be of what it holds now."""
+def tie_to_images(db: Transaction, excerpts: Mapping[str, str]) -> None:
+    """Take labels to be of what their image holds now, if they are older than the first look at it.
+
+    So too if they know it only by an excerpt that still fits. `excerpts` is by stored path.
+    """
+    db.executemany(
+        "UPDATE labels SET image_sha256 = (SELECT sha256 FROM files WHERE path = ?1)"
+        " WHERE sample_id IN (SELECT id FROM samples WHERE path = ?1) AND image_sha256 = ?2",
+        excerpts.items(),
+    )
     db.execute(
         "UPDATE labels SET image_sha256 = sha256 FROM samples JOIN files USING (path)"
         " WHERE samples.id = sample_id AND image_sha256 IS NULL"

@@ -27,7 +27,7 @@ CREATE TABLE files (
     path TEXT PRIMARY KEY,
     size INTEGER NOT NULL,
     modified_ns INTEGER NOT NULL,
-    sha256 TEXT NOT NULL
+    sha256 TEXT NOT NULL  -- of an excerpt at first, if the import had much to read
 );
 
 -- Append-only: a rater's newest row of each kind counts, and of a sample's rulings the newest.

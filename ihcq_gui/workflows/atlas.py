@@ -12,9 +12,11 @@ from ihcq_gui.images.reader import read_thumbnail
 from ihcq_gui.progress import Cancelled, Progress, unwatched
 from ihcq_gui.records import Sample
 from ihcq_gui.study.file import Study
+from ihcq_gui.study.files import store_stamps
 from ihcq_gui.study.samples import load_samples, store_samples
 from ihcq_gui.workflows.batch import Failure, Workers, map_batch
 from ihcq_gui.workflows.importing import with_known_tissues
+from ihcq_gui.workflows.stamping import quick_stamps
 
 if TYPE_CHECKING:
     from ihcq_gui.atlas.download import Downloader
@@ -139,7 +141,9 @@ def _sample(image: AtlasImage, path: Path) -> Sample:
 
 def _add(study: Study, samples: list[Sample]) -> int:
     """Samples that the study has are left alone, with whatever the user has changed in them."""
+    stamps = quick_stamps(study, [sample.path for sample in samples])
     with study.writing() as db:
+        store_stamps(db, stamps)
         known = load_samples(db)
         paths = {sample.path for sample in known}
         new = [sample for sample in samples if sample.path not in paths]

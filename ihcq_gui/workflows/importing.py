@@ -14,10 +14,12 @@ from ihcq_gui.sheets.labels import LabelRow, read_labels
 from ihcq_gui.sheets.samples import read_samples
 from ihcq_gui.study.backups import back_up
 from ihcq_gui.study.file import Study, Transaction, opened_or_created
+from ihcq_gui.study.files import store_stamps
 from ihcq_gui.study.labels import load_labels, load_newest, merge_labels
 from ihcq_gui.study.locations import is_there, load_moves, move_files
 from ihcq_gui.study.samples import load_samples, mark_removed, store_samples
 from ihcq_gui.workflows.relinking import recognise
+from ihcq_gui.workflows.stamping import quick_stamps
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +72,11 @@ def bring_in(
     study: Study, samples: list[Sample], labels: Sequence[LabelRow] = (), label_sheet: Path = Path()
 ) -> Imported:
     """Merge all of this in one transaction. An image that has moved stays the sample it was."""
-    moves = recognise(study, [sample.path for sample in samples], by_name=False)
+    paths = [sample.path for sample in samples]
+    moves, stamps = recognise(study, paths, by_name=False), quick_stamps(study, paths)
     with study.writing() as db:
         move_files(db, moves)
+        store_stamps(db, stamps)
         present = _present_paths(db)
         _merge_samples(db, [replace(s, path=present.get(s.path, s.path)) for s in samples])
         if labels:

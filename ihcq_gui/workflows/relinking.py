@@ -8,13 +8,15 @@ from pathlib import Path
 
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.images.files import find_images
+from ihcq_gui.phrases import counted
 from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.files import load_stamps
 from ihcq_gui.study.locations import is_there, move_files
 from ihcq_gui.study.measurements import load_failures, replace_failures
 from ihcq_gui.study.samples import load_samples
-from ihcq_gui.workflows.stamping import hashes_of
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.stamping import hashes_like
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,7 @@ class Relinked:
         total = len(self.found) + len(self.missing)
         if not total:
             return "No image is missing."
-        return f"Found {len(self.found)} of {total} missing image{'s' * (total > 1)}."
+        return f"Found {len(self.found)} of {counted(total, 'missing image')}."
 
 
 def missing_images(study: Study) -> list[Path]:
@@ -37,12 +39,20 @@ def missing_images(study: Study) -> list[Path]:
     return [path for path in paths if not is_there(path)]
 
 
-def relink(study: Study, folder: str | Path, *, progress: Progress = unwatched) -> Relinked:
+def relink(
+    study: Study,
+    folder: str | Path,
+    *,
+    workers: Workers = ALL_CORES,
+    progress: Progress = unwatched,
+) -> Relinked:
     """Look for the missing images in and below `folder`, under whatever name."""
     if not Path(folder).is_dir():
         raise IhcqError(f"There is no folder at {folder}.")
     progress("Looking for images", 0, 0)
-    found = recognise(study, find_images([Path(folder)]), by_name=True, progress=progress)
+    found = recognise(
+        study, find_images([Path(folder)]), by_name=True, workers=workers, progress=progress
+    )
     with study.writing() as db:
         back = {sample.id for sample in load_samples(db) if sample.path in found}
         move_files(db, found)
@@ -52,7 +62,12 @@ def relink(study: Study, folder: str | Path, *, progress: Progress = unwatched) 
 
 
 def recognise(
-    study: Study, paths: Iterable[Path], *, by_name: bool, progress: Progress = unwatched
+    study: Study,
+    paths: Iterable[Path],
+    *,
+    by_name: bool,
+    workers: Workers = ALL_CORES,
+    progress: Progress = unwatched,
 ) -> dict[Path, Path]:
     """Which of `paths` each missing image has become.
 
@@ -64,9 +79,9 @@ def recognise(
         stamps = load_stamps(db)
         taken = {sample.path for sample in load_samples(db, with_removed=True)}
     free = [path for path in dict.fromkeys(map(Path.resolve, paths)) if path not in taken]
-    sizes = {stamps[path].size for path in missing if path in stamps}
+    sought = [stamps[path] for path in missing if path in stamps]
     same, named = defaultdict(list), defaultdict(list)
-    for path, sha256 in hashes_of(free if sizes else [], sizes, progress).items():
+    for path, sha256 in hashes_like(free if sought else [], sought, workers.local, progress):
         same[sha256].append(path)
     for path in free:
         named[path.name].append(path)

@@ -91,7 +91,6 @@ def test_labels_of_a_changed_image_stay_out_of_training_until_confirmed(ihcq, st
 def test_a_change_is_noticed_also_if_the_labels_came_before_the_first_analysis(ihcq, study):
     fresh = study.path.with_name("fresh.ihcq")
     ihcq("import", fresh, fresh.with_name("samples.csv"), "--labels", fresh.with_name("labels.csv"))
-    ihcq("review", fresh)
     with study.reading() as db:
         one, other, *_ = load_stamps(db)
     shutil.copyfile(other, one)

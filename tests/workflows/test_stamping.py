@@ -1,11 +1,17 @@
+import os
+import random
+
 import pydicom
 import pytest
 
 from ihcq_gui.progress import Cancelled, unwatched
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.files import load_hashes
+from ihcq_gui.workflows import stamping
 from ihcq_gui.workflows.batch import Workers
-from ihcq_gui.workflows.importing import add_images
+from ihcq_gui.workflows.importing import add_images, import_sheets
+from ihcq_gui.workflows.relinking import relink
+from ihcq_gui.workflows.reviewing import to_review
 from ihcq_gui.workflows.stamping import look_at_files
 
 
@@ -29,6 +35,7 @@ def write_dicom(path, series, columns):
 def test_the_hash_of_an_mrxs_slide_covers_its_folder(tmp_path):
     (tmp_path / "a").mkdir()
     (tmp_path / "a.mrxs").write_text("preview")
+    (tmp_path / "a" / "Slidedat.ini").write_text("[DATAFILE]\nFILE_COUNT=1\nFILE_0=Data0000.dat")
     (tmp_path / "a" / "Data0000.dat").write_text("tiles")
     before = hashes(tmp_path / "a.mrxs")
     (tmp_path / "a" / "Data0000.dat").write_text("other tiles")
@@ -55,3 +62,44 @@ def test_hashing_one_large_file_reports_megabytes_and_can_be_cancelled(tmp_path)
         hashes(tmp_path / "a.svs", cancel_partway)
     with Study.open(tmp_path / "s.ihcq").reading() as db:
         assert not load_hashes(db)
+
+
+@pytest.fixture(params=["read whole", "known by excerpts"])
+def imported(request, tmp_path, monkeypatch):
+    """Three labelled images of one size, which nothing but their import has looked at."""
+    if request.param == "known by excerpts":
+        monkeypatch.setattr(stamping, "_WHOLE_AT_IMPORT_BYTES", 0)
+    for name in "abc":
+        (tmp_path / f"{name}.tif").write_bytes(random.Random(name).randbytes(200_000))
+    rows = "".join(f"{name}.tif,Ann,Acceptable\n" for name in "abc")
+    (sheet := tmp_path / "labels.csv").write_text(f"image,rater,quality\n{rows}")
+    (samples := tmp_path / "samples.csv").write_text("image\na.tif\nb.tif\nc.tif\n")
+    return import_sheets(tmp_path / "s.ihcq", samples, sheet).study
+
+
+def doubted(study):
+    look_at_files(study, Workers(), unwatched)
+    return [sample.image for sample, _ in to_review(study)]
+
+
+def test_images_that_move_straight_after_their_import_are_found_by_content(imported, tmp_path):
+    (tmp_path / "archive").mkdir()
+    moves = {tmp_path / f"{a}.tif": tmp_path / f"archive/{b}.tif" for a, b in ("ab", "bc", "ca")}
+    for old, new in moves.items():
+        old.rename(new)
+    assert relink(imported, tmp_path / "archive").found == moves
+    assert not doubted(imported)
+
+
+def test_an_image_that_changes_straight_after_its_import_is_noticed(imported, tmp_path):
+    (tmp_path / "a.tif").write_bytes(random.Random(0).randbytes(200_000))
+    os.utime(tmp_path / "a.tif", (1, 1))
+    os.utime(tmp_path / "b.tif", (1, 1))
+    assert doubted(imported) == ["a.tif"]
+
+
+def test_another_import_casts_no_doubt_on_an_image_that_was_only_touched(imported, tmp_path):
+    assert not doubted(imported)
+    os.utime(tmp_path / "a.tif", (1, 1))
+    add_images(imported, [tmp_path])
+    assert not to_review(imported)
