@@ -1,5 +1,6 @@
 """A stand-in for the atlas on the loopback interface."""
 
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
@@ -33,6 +34,8 @@ def jpeg(seed):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    timeout = 5
+
     def do_GET(self):
         server = self.server
         server.requests.append((self.path, self.headers["Range"]))
@@ -55,10 +58,19 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+class _Server(ThreadingHTTPServer):
+    daemon_threads = False  # So that closing it waits for them, and none outlives its test.
+
+    def handle_error(self, *_):
+        """A client that hangs up is part of the tests. Any other error fails the one it is in."""
+        if not isinstance(error := sys.exception(), ConnectionError):
+            self.errors.append(error)
+
+
 @pytest.fixture(name="server")
 def atlas_server(monkeypatch):
     """Serves `files`. Each entry of `faults[path]`, a status or "cut", spoils one answer."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+    with _Server(("127.0.0.1", 0), _Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "*")
         monkeypatch.setattr("ihcq_gui.workflows.atlas.SERVER", server.url)
@@ -70,7 +82,8 @@ def atlas_server(monkeypatch):
         ]
         server.files = {core[3]: jpeg(seed) for seed, core in enumerate(cores)}
         server.files[f"/{GENE}.xml"] = gene_xml((*c[:3], server.url + c[3]) for c in cores).encode()
-        server.faults, server.requests = {}, []
+        server.faults, server.requests, server.errors = {}, [], []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
+    assert not server.errors
