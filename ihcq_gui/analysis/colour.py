@@ -17,14 +17,13 @@ DAB = np.array(STANDARD_COLOURS.dab)
 SCATTERING_DAB = (0.4, 1.0)
 """Between these densities DAB turns from brown to black. Tuned on 3+ HER2 fields."""
 
-BLACK_LEVEL = 12
-"""Grey levels below this are mostly noise, which the logarithm would turn into texture."""
+BLACK_SHARE = 0.05
+"""Less of the white than this is mostly noise, which the logarithm would turn into texture."""
 
 _LIT_LEVEL = 110
 _MIN_LIT_SHARE = 0.02
 """Bright field lets light of all colours through somewhere, even if it is padded with black."""
-
-_ABSORBANCE = -np.log10(np.hypot(np.arange(256), BLACK_LEVEL) / 255).astype(np.float32)
+_DARK_LEVEL = 36
 
 
 def require_colour(rgb: Rgb) -> None:
@@ -37,7 +36,7 @@ def require_colour(rgb: Rgb) -> None:
     pixels = np.array([red, green, blue])
     unlit = np.mean(pixels.min(axis=0) > _LIT_LEVEL) < _MIN_LIT_SHARE
     # The darkest DAB still passes red, and so has no ground that is black in every colour.
-    black_ground = np.percentile(pixels.max(axis=0), 25) < 3 * BLACK_LEVEL < pixels.max()
+    black_ground = np.percentile(pixels.max(axis=0), 25) < _DARK_LEVEL < pixels.max()
     if unlit and black_ground and is_dark_field(pixels, 255):
         raise ImageError(
             "The image is bright on a dark field, as in fluorescence, so it has no DAB to measure."
@@ -50,9 +49,7 @@ def unmix(rgb: Rgb, white: Plane, colours: Colours = STANDARD_COLOURS) -> tuple[
     Noise, and a counterstain of another hue, give small negative amounts. They are kept, because
     averages of faint stain need them.
     """
-    inverse = _inverse(colours)
-    affine = np.column_stack([inverse, inverse @ np.log10(np.hypot(white, BLACK_LEVEL) / 255)])
-    haematoxylin, dab = cv2.split(cv2.transform(cv2.LUT(rgb, _ABSORBANCE), affine))
+    haematoxylin, dab = unmix_linearly(rgb, white, colours)
     # Dense DAB scatters light of every colour, and its grey would unmix as haematoxylin.
     low, high = SCATTERING_DAB
     dense = np.flatnonzero(dab > low)
@@ -60,6 +57,14 @@ def unmix(rgb: Rgb, white: Plane, colours: Colours = STANDARD_COLOURS) -> tuple[
     scattered = share * np.maximum(haematoxylin.take(dense), 0)
     haematoxylin.ravel()[dense] -= scattered
     dab.ravel()[dense] += scattered * float(np.dot(colours.haematoxylin, colours.dab))
+    return haematoxylin, dab
+
+
+def unmix_linearly(
+    rgb: Rgb, white: Plane, colours: Colours = STANDARD_COLOURS
+) -> tuple[Plane, Plane]:
+    """`unmix` by the Beer-Lambert law alone, which leaves haematoxylin under the densest DAB."""
+    haematoxylin, dab = cv2.split(cv2.transform(optical_density(rgb, white), _inverse(colours)))
     return np.asarray(haematoxylin), np.asarray(dab)
 
 
@@ -70,5 +75,6 @@ def _inverse(colours: Colours) -> Plane:
 
 def optical_density(rgb: Rgb, white: Plane) -> Plane:
     """Density (base 10) in red, green and blue against `white`."""
-    offset = np.log10(np.hypot(white, BLACK_LEVEL) / 255)
-    return np.asarray(cv2.add(cv2.LUT(rgb, _ABSORBANCE), (*map(float, offset), 0.0)))
+    passed = np.arange(256)[:, None, None] / np.maximum(white, 1)
+    densities = np.log10(np.hypot(1, BLACK_SHARE) / np.hypot(passed, BLACK_SHARE))
+    return np.asarray(cv2.LUT(rgb, densities.astype(np.float32)))

@@ -81,6 +81,11 @@ def measure_roughness(rgb: Rgb, shape: tuple[int, ...]) -> Plane:
     return resized(cv2.convertScaleAbs(detail, alpha=8), shape).astype(np.float32) / np.float32(8)
 
 
+def exposure_gain(white: Plane) -> np.float32:
+    """The factor that takes grey levels under this light to those under a usual one."""
+    return np.float32(USUAL_WHITE / max(white[..., 1].max(), 1))
+
+
 def estimate_white(rgb: Rgb, unscanned: Mask, roughness: Plane) -> Plane:
     """White as an RGB colour (3,), or as a small map (rows, columns, 3) if lighting is uneven.
 
@@ -91,12 +96,14 @@ def estimate_white(rgb: Rgb, unscanned: Mask, roughness: Plane) -> Plane:
         return np.full(3, 255, np.float32)
     coarse = resized(rgb, roughness.shape).astype(np.float32)
     green = cv2.extractChannel(coarse, 1)
-    ripple = cv2.blur(cv2.absdiff(green, cv2.blur(green, (7, 7))), (5, 5))
-    flat = opened(scanned & (roughness < GLASS_ROUGHNESS), 2)
+    brightest = float(np.percentile(green[scanned][::3], 99.5))
+    gain = USUAL_WHITE / max(brightest, 1)
+    ripple = gain * cv2.blur(cv2.absdiff(green, cv2.blur(green, (7, 7))), (5, 5))
+    flat = opened(scanned & (gain * roughness < GLASS_ROUGHNESS), 2)
     # Glass ripples too beside tissue, so it is sifted only if most of it does.
     if np.count_nonzero(flat & (ripple < GLASS_RIPPLE)) < 0.3 * np.count_nonzero(flat):
         flat &= opened(ripple < GLASS_RIPPLE / 2, 2)
-    glass = _glass(coarse, flat, scanned)
+    glass = _glass(coarse, flat, brightest)
     if glass is not None and (
         glass.ndim > 1 or (flat.mean() >= AMPLE_GLASS_FRACTION and glass.max() < BURNT_OUT)
     ):
@@ -114,12 +121,11 @@ def estimate_white(rgb: Rgb, unscanned: Mask, roughness: Plane) -> Plane:
     return np.asarray(trust * glass + (1 - trust) * white, np.float32)
 
 
-def _glass(coarse: Plane, flat: Mask, scanned: Mask) -> Plane | None:
+def _glass(coarse: Plane, flat: Mask, brightest: float) -> Plane | None:
     if flat.mean() < GLASS_FRACTION[0]:
         return None
     white, lighting = fit_lighting(coarse, flat)
     # Smooth tissue, such as mucus or colloid, gives itself away by having brighter neighbours.
-    brightest = np.percentile(coarse[..., 1][scanned][::3], 99.5)
     peak = white[1] if lighting is None else lighting[..., 1].max()
     if peak * HALO > brightest and white.max() < MAX_CAST * white.min():
         return white if lighting is None else lighting

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ihcq_gui.analysis.arrays import Floats, Mask, Plane, Rgb
-from ihcq_gui.analysis.colour import BLACK_LEVEL, DAB, HAEMATOXYLIN
+from ihcq_gui.analysis.colour import unmix_linearly
 from ihcq_gui.analysis.filters import blurred, resized, scaled, square
 from ihcq_gui.analysis.lighting import flat_fielded
 from ihcq_gui.analysis.matching.outline import find_outline
@@ -22,7 +22,6 @@ MIN_TISSUE_FRACTION = 0.005
 CROSSTALK = 0.3
 """Haematoxylin of another hue unmixes as up to this much DAB. Tuned on negative cores."""
 _MAX_SIDE_RADII = 6
-_UNMIX = np.linalg.pinv(np.array([HAEMATOXYLIN, DAB])).T
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,12 +105,8 @@ def _unmixed(rgb: Rgb) -> tuple[Plane, Plane]:
     white = estimate_white(rgb, unscanned, measure_roughness(rgb, grid))
     if white.ndim > 1:
         rgb, white = flat_fielded(rgb, white)
-    # `colour.unmix` moves the haematoxylin under dense DAB into the DAB, which would stamp the
-    # stain's pattern on the structure. So this unmixing is the plain linear one.
-    levels = np.hypot(np.arange(256)[:, None, None], BLACK_LEVEL) / np.hypot(white, BLACK_LEVEL)
-    absorbance = cv2.LUT(rgb, -np.log10(levels, dtype=np.float32))
-    amounts = cv2.split(cv2.transform(absorbance, _UNMIX))
-    haematoxylin, dab = (np.asarray(plane, np.float32) for plane in amounts)
+    # Moving the haematoxylin under dense DAB into the DAB would stamp its pattern on the structure.
+    haematoxylin, dab = unmix_linearly(rgb, white)
     haematoxylin[unscanned] = dab[unscanned] = 0
     return haematoxylin, dab
 

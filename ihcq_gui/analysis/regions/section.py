@@ -38,7 +38,7 @@ from ihcq_gui.analysis.regions.settings import (
 )
 from ihcq_gui.analysis.regions.tissue import TISSUE_DENSITY, find_tissue
 from ihcq_gui.analysis.shapes import Box
-from ihcq_gui.analysis.white import find_unscanned, measure_roughness
+from ihcq_gui.analysis.white import exposure_gain, find_unscanned, measure_roughness
 from ihcq_gui.progress import Progress, tracked
 
 ONE_PIECE_PX = 4096**2
@@ -186,7 +186,7 @@ class Section:
         haematoxylin[unscanned] = dab[unscanned] = 0
         haematoxylin, dab = resized(haematoxylin, coarse), resized(dab, coarse)
         mpp = 2 * shrink * WORKING_MPP
-        tissue = find_tissue(haematoxylin, dab, roughness, mpp)
+        tissue = find_tissue(haematoxylin, dab, exposure_gain(light) * roughness, mpp)
         if not tissue.any():  # A biopsy may be so small a part of its slide as to pass for dirt.
             tissue = haematoxylin + dab > TISSUE_DENSITY
         exposure = find_exposure(haematoxylin, dab, tissue, rgb.shape[:2], self.settings.area)

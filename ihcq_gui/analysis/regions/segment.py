@@ -30,7 +30,7 @@ from ihcq_gui.analysis.regions.settings import (
 )
 from ihcq_gui.analysis.regions.tissue import enough, find_tissue
 from ihcq_gui.analysis.shapes import Box
-from ihcq_gui.analysis.white import estimate_white, find_unscanned, measure_roughness
+from ihcq_gui.analysis.white import estimate_white, exposure_gain, find_unscanned, measure_roughness
 from ihcq_gui.errors import ImageError
 
 COARSE_MPP = 2.0
@@ -124,6 +124,7 @@ def segment_piece(
     haematoxylin[unscanned] = dab[unscanned] = 0
 
     coarse_haematoxylin, coarse_dab = (resized(p, coarse_shape) for p in (haematoxylin, dab))
+    roughness *= exposure_gain(white)
     coarse_tissue = find_tissue(coarse_haematoxylin, coarse_dab, roughness, COARSE_MPP)
     density = optical_density(resized(rgb, coarse_shape), white)
     density[coverage(unscanned, coarse_shape) > 0] = 0
