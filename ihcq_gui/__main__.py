@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ihcq_gui.cli.app import execute
 from ihcq_gui.logs import start_logging
+from ihcq_gui.workflows.batch import Workers
 
 
 def main() -> None:
@@ -17,10 +18,10 @@ def main() -> None:
     sys.exit(execute(sys.argv[1:], _open_window))
 
 
-def _open_window(paths: Sequence[Path]) -> None:
+def _open_window(paths: Sequence[Path], workers: Workers) -> None:
     from ihcq_gui.gui.application import show_window
 
-    show_window(paths)
+    show_window(paths, workers)
 
 
 if __name__ == "__main__":

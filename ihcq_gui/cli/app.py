@@ -1,7 +1,8 @@
 """All the commands under one name, and how they end."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -9,7 +10,9 @@ import typer
 from ihcq_gui import __version__
 from ihcq_gui.cli import (
     assess,
+    atlas,
     care,
+    colours,
     labels,
     launch,
     maps,
@@ -22,40 +25,63 @@ from ihcq_gui.cli import (
     windows,
 )
 from ihcq_gui.cli.console import print_json, tell
+from ihcq_gui.cli.help import Command, Overview
+from ihcq_gui.cli.options import with_workers
 from ihcq_gui.errors import IhcqError
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for module in (
-    launch,
-    study,
-    labels,
-    quality,
-    windows,
-    report,
-    assess,
-    maps,
-    match,
-    slides,
-    monitor,
-    care,
-):
-    app.add_typer(module.commands)
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [launch.gui, launch.demo, study.run, assess.assess],
+    "A titration, step by step": [
+        study.import_,
+        slides.dearray,
+        colours.colours,
+        study.analyse,
+        quality.train,
+        quality.score,
+        windows.window,
+        windows.suggest,
+        report.report,
+        report.export,
+    ],
+    "Raters": [labels.agreement, labels.labels, labels.blind, labels.merge],
+    "Antibodies and controls": [
+        match.match,
+        match.register,
+        maps.maps,
+        atlas.atlas,
+        monitor.monitor,
+    ],
+    "Repairs": [care.relink, care.review, care.restore],
+}
+
+app = typer.Typer(
+    cls=Overview, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+for heading, functions in _COMMANDS.items():
+    for function in functions:
+        name = function.__name__.rstrip("_")
+        app.command(name, cls=Command, rich_help_panel=heading)(with_workers(function))
 
 
 @app.callback(invoke_without_command=True)
+@with_workers
 def _root(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    workers: Workers = ALL_CORES,
 ) -> None:
-    """Measure immunohistochemistry stains, and find the settings that give good ones.
+    """Measure immunohistochemistry stains, and find settings that give good ones.
 
-    With no command, open the window.
+    With no command, open the window. `ihcq COMMAND --help` explains a command.
     """
     if version:
         typer.echo(f"IHCQ {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        launch.gui(context)
+        launch.gui(context, workers=workers)
+    else:
+        context.default_map = {context.invoked_subcommand: asdict(workers)}
 
 
 def execute(arguments: Sequence[str], open_window: launch.OpenWindow) -> int:

@@ -3,19 +3,17 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import BadParameter, Option, Typer
+from typer import BadParameter, Option
 
 from ihcq_gui.analysis.regions.settings import Area, ForegroundRule, Marker, SegmentationSettings
 from ihcq_gui.analysis.verdict.scales import Expected
-from ihcq_gui.cli import colours
 from ihcq_gui.cli.console import Output, finish, progress_bars, table
-from ihcq_gui.cli.options import Images, Jobs, Json, Scheduler
+from ihcq_gui.cli.options import Images, Json
+from ihcq_gui.workflows.batch import ALL_CORES, Failure, Workers
 
 if TYPE_CHECKING:
     from ihcq_gui.workflows.assessing import Assessment
 
-commands = Typer()
-commands.add_typer(colours.commands)
 _MEASURES = (
     *("area", "signal", "noise", "contrast", "level", "percent_positive", "h_score", "cells"),
     *("completeness", "strength", "non_specific", "counterstain", "evenness"),
@@ -36,23 +34,26 @@ _COLUMNS = {
 }
 
 
-@commands.command()
 def assess(
     images: Images,
     area: Annotated[Area, Option(help="Where the antibody was applied.")] = Area.AUTO,
     marker: Annotated[Marker, Option(help="What the antibody should stain.")] = Marker.MEMBRANE,
     expect: Annotated[Expected | None, Option(help="What the tissue should show.")] = None,
-    rule: Annotated[ForegroundRule, Option(help="The foreground rule.")] = ForegroundRule.LOCAL,
-    mpp: Annotated[float | None, Option(metavar="X", help="Pixel size in µm.")] = None,
-    masks: Annotated[Path | None, Option(metavar="DIR", help="Write the regions here.")] = None,
+    rule: Annotated[
+        ForegroundRule, Option(help="How specific stain is told from background.")
+    ] = ForegroundRule.LOCAL,
+    mpp: Annotated[
+        float | None, Option(metavar="X", help="Pixel size in µm, in the place of the file's.")
+    ] = None,
+    masks: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the regions here, as PNG.")
+    ] = None,
     as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
     """Measure and grade images, with no study and no labels."""
     from ihcq_gui.study.settings import MeasurementSettings
     from ihcq_gui.workflows import assessing
-    from ihcq_gui.workflows.batch import Failure, Workers
 
     if mpp is not None and not 0 < mpp < float("inf"):
         raise BadParameter("A pixel size is above zero.", param_hint="--mpp")
@@ -63,7 +64,7 @@ def assess(
             settings,
             expected=expect,
             masks=masks,
-            workers=Workers(jobs, scheduler),
+            workers=workers,
             progress=progress,
         )
     as_given = {Path(image): image for image in images}

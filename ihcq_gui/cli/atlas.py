@@ -10,7 +10,10 @@ from ihcq_gui.cli.options import Json, StudyPath
 
 def atlas(
     study: StudyPath,
-    gene: Annotated[str, Argument(metavar="GENE", help="An XML file, or an Ensembl id to fetch.")],
+    gene: Annotated[
+        str,
+        Argument(metavar="GENE", help="An Ensembl id such as ENSG00000141736, or its XML file."),
+    ],
     tissue: Annotated[
         list[str] | None, Option(metavar="NAME", help="Import this tissue. May be repeated.")
     ] = None,
@@ -20,7 +23,10 @@ def atlas(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Import a gene's cores from the Human Protein Atlas. With no tissue, list what there is."""
+    """Import a gene's cores from the Human Protein Atlas.
+
+    Without --tissue or --all, it lists the tissues and downloads no image.
+    """
     from ihcq_gui.study.file import Study
     from ihcq_gui.workflows.atlas import SERVER, download_folder, import_atlas, look_up
 

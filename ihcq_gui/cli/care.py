@@ -3,48 +3,44 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars, table
-from ihcq_gui.cli.options import Jobs, Json, StudyPath
+from ihcq_gui.cli.options import Json, StudyPath
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
-commands = Typer()
 
-
-@commands.command()
 def relink(
     path: StudyPath,
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder in or below which they are.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="A folder that now holds them.")],
     as_json: Json = False,
-    jobs: Jobs = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
     """Find images that have moved, by their content."""
     from ihcq_gui.study.file import Study
     from ihcq_gui.workflows import relinking
 
     with progress_bars() as progress:
-        result = relinking.relink(Study.open(path), folder, progress=progress)
+        result = relinking.relink(Study.open(path), folder, workers=workers, progress=progress)
     counts: dict[str, object] = {"found": len(result.found), "missing": len(result.missing)}
     failures = [(str(each), f"It was not found in {folder}.") for each in result.missing]
     finish(Output(counts, [result.sentence]), as_json, failures)
 
 
-@commands.command()
 def review(
     path: StudyPath,
-    confirm: Annotated[bool, Option("--confirm", help="Let all of them stand.")] = False,
+    confirm: Annotated[bool, Option("--confirm", help="Let all of these labels stand.")] = False,
     as_json: Json = False,
-    jobs: Jobs = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
     """List the labels whose image has changed since."""
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.batch import Workers
     from ihcq_gui.workflows.reviewing import confirm_labels, to_review
     from ihcq_gui.workflows.stamping import look_at_files
 
     study = Study.open(path)
     with progress_bars() as progress:
-        look_at_files(study, Workers(jobs), progress)
+        look_at_files(study, workers, progress)
     due = to_review(study)
     confirmed = confirm_labels(study, {sample.id for sample, _ in due}) if confirm else 0
     header = "image", "sample", "rater", "quality", "contrast"
@@ -55,9 +51,11 @@ def review(
     finish(Output({"labels": labels, "confirmed": confirmed}, text), as_json)
 
 
-@commands.command()
-def restore(path: StudyPath, as_json: Json = False, jobs: Jobs = None) -> None:
-    """Go back to a damaged study's newest backup, keeping the damaged file."""
+def restore(path: StudyPath, as_json: Json = False) -> None:
+    """Go back to the newest backup of a damaged study.
+
+    The damaged file is kept beside it.
+    """
     from ihcq_gui.study import backups
 
     restored = backups.restore(path)

@@ -4,23 +4,33 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars
 from ihcq_gui.cli.options import Json, StudyPath
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
-commands = Typer()
 
-
-@commands.command()
 def colours(
     path: StudyPath,
-    standard: Annotated[bool, Option("--standard", help="Go back to the standard ones.")] = False,
-    white: Annotated[Path | None, Option(metavar="IMAGE", help="A blank field.")] = None,
-    estimate: Annotated[bool, Option("--estimate", help="Estimate both stains.")] = False,
-    haematoxylin: Annotated[Path | None, Option(metavar="IMAGE", help="Of it alone.")] = None,
-    dab: Annotated[Path | None, Option(metavar="IMAGE", help="Of it alone.")] = None,
+    standard: Annotated[
+        bool, Option("--standard", help="Go back to the standard colours.")
+    ] = False,
+    white: Annotated[
+        Path | None, Option(metavar="IMAGE", help="Take white from this blank field.")
+    ] = None,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Estimate both stains from the study's images.")
+    ] = False,
+    haematoxylin: Annotated[
+        Path | None, Option(metavar="IMAGE", help="Take its colour from an image with no DAB.")
+    ] = None,
+    dab: Annotated[
+        Path | None,
+        Option(metavar="IMAGE", help="Take its colour from an image with no counterstain."),
+    ] = None,
     as_json: Json = False,
+    workers: Workers = ALL_CORES,
 ) -> None:
     """Show or set a study's stain colours and white."""
     from ihcq_gui.analysis.regions.settings import STANDARD_COLOURS
@@ -38,7 +48,7 @@ def colours(
         chosen = pick_colour(Source(white), None, "white", chosen)
     if estimate:
         with progress_bars() as progress:
-            chosen = estimate_colours(study, chosen, progress)
+            chosen = estimate_colours(study, chosen, progress, workers)
     if haematoxylin:
         chosen = pick_colour(Source(haematoxylin), None, "haematoxylin", chosen)
     if dab:

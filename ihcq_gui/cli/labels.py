@@ -4,18 +4,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars, table
-from ihcq_gui.cli.options import Jobs, Json, StudyPath
+from ihcq_gui.cli.options import Json, StudyPath
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
 if TYPE_CHECKING:
     from ihcq_gui.workflows.agreement import Agreement
 
-commands = Typer()
 
-
-@commands.command()
 def agreement(path: StudyPath, as_json: Json = False) -> None:
     """Print how well the raters agree."""
     from ihcq_gui.study.file import Study
@@ -31,7 +29,6 @@ def agreement(path: StudyPath, as_json: Json = False) -> None:
     finish(Output(result, [*text, raters.disputes]), as_json)
 
 
-@commands.command()
 def labels(
     path: StudyPath,
     sheet: Annotated[Path, Argument(metavar="SHEET", help="A .csv, .tsv or .xlsx file to write.")],
@@ -45,27 +42,29 @@ def labels(
     finish(Output({"labels": count}, [f"Wrote {count} labels to {sheet}."]), as_json)
 
 
-@commands.command()
 def blind(
     path: StudyPath,
     folder: Annotated[Path, Argument(metavar="FOLDER", help="A new folder for the copy.")],
+    everything: Annotated[
+        bool, Option("--all", help="Also the tissues that were not titrated.")
+    ] = False,
     as_json: Json = False,
-    jobs: Jobs = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
     """Write a blinded copy for a rater on another computer."""
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.batch import Workers
     from ihcq_gui.workflows.exchange import write_blinded_copy
 
     study = Study.open(path)
     with progress_bars() as progress:
-        blinded = write_blinded_copy(study, folder, workers=Workers(jobs), progress=progress)
+        blinded = write_blinded_copy(
+            study, folder, everything=everything, workers=workers, progress=progress
+        )
     text = f"Copied {blinded.samples} images. Send the whole folder {folder} to the rater."
     output = Output({"copy": str(blinded.copy.path), "samples": blinded.samples}, [text])
     finish(output, as_json, [(sample.image, cause) for sample, cause in blinded.failures])
 
 
-@commands.command()
 def merge(
     path: StudyPath,
     copy: Annotated[Path, Argument(metavar="COPY", help="A blinded copy, or its folder.")],

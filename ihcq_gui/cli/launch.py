@@ -6,54 +6,53 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Context, Option
 
 from ihcq_gui.cli.console import finish, progress_bars, tell
-from ihcq_gui.cli.options import Jobs, Json
+from ihcq_gui.cli.options import Json
 from ihcq_gui.errors import IhcqError
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
-OpenWindow: TypeAlias = Callable[[Sequence[Path]], None]
-
-commands = Typer()
+OpenWindow: TypeAlias = Callable[[Sequence[Path], Workers], None]
 
 
-@commands.command()
 def gui(
     context: Context,
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="[STUDY | IMAGE...]", help="A study, or a sheet, images or folders."),
+        Argument(metavar="STUDY|IMAGE...", help="A study, or a sheet, images or folders."),
     ] = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
     """Open the window."""
     if not _has_display():
         raise IhcqError("There is no display to open the window on. See `ihcq --help`.")
     open_window: OpenWindow = context.obj
-    open_window(paths or [])
+    open_window(paths or [], workers)
 
 
-@commands.command()
 def demo(
     context: Context,
-    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="Where to put it.")] = None,
+    folder: Annotated[
+        Path | None, Argument(metavar="DIR", help="Where to put it.  [default: your data folder]")
+    ] = None,
     no_gui: Annotated[bool, Option("--no-gui", help="Only print the result.")] = False,
     as_json: Json = False,
-    jobs: Jobs = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
-    """Draw a simulated study, run all of it and open it."""
+    """Try IHCQ on a simulated study."""
     from ihcq_gui.cli.outputs.pipeline import run_output
-    from ihcq_gui.cli.outputs.study import failures_of, of_study
-    from ihcq_gui.workflows.batch import Workers
+    from ihcq_gui.cli.outputs.study import failures_of
     from ihcq_gui.workflows.demo import build_demo
     from ihcq_gui.workflows.pipeline import run
 
     with progress_bars() as progress:
         study = build_demo(folder, progress=progress)
-        results = run(study, workers=Workers(jobs), progress=progress)
+        results = run(study, workers=workers, progress=progress)
     tell(f"The study is at {study.path}")
-    finish(of_study(study, run_output(results)), as_json, failures_of(results.analysis))
+    finish(run_output(study, results), as_json, failures_of(results.analysis))
     if not no_gui and _has_display():
-        gui(context, [study.path])
+        gui(context, [study.path], workers)
 
 
 def _has_display() -> bool:

@@ -1,20 +1,18 @@
-"""`ihcq maps`: what each image is made of. `ihcq atlas`: cores from the Human Protein Atlas."""
+"""`ihcq maps`: what each image is made of."""
 
 from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Option
 
-from ihcq_gui.cli.atlas import atlas
 from ihcq_gui.cli.console import Output, finish, progress_bars, table
-from ihcq_gui.cli.options import Images, Jobs, Json, Scheduler
+from ihcq_gui.cli.options import Images, Json
+from ihcq_gui.workflows.batch import ALL_CORES, Failure, Workers
 
-commands = Typer()
 _MEASURES = ("fractions", "core_fractions", "under_dab")
 
 
-@commands.command()
 def maps(
     images: Images,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write the maps here.")] = None,
@@ -25,13 +23,11 @@ def maps(
         bool, Option("--keep-dab", help="Cluster without removing DAB, into three maps.")
     ] = False,
     as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
     """Split images into lumen, stroma, nuclei and DAB."""
     from ihcq_gui.analysis.tissue_maps.result import CLASS_TITLES
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.batch import Failure, Workers
     from ihcq_gui.workflows.maps import map_images
 
     with progress_bars() as progress:
@@ -40,7 +36,7 @@ def maps(
             Study.open(study) if study else None,
             remove_dab=not keep_dab,
             out=out,
-            workers=Workers(jobs, scheduler),
+            workers=workers,
             progress=progress,
         )
     as_given = {Path(image): image for image in images}
@@ -58,6 +54,3 @@ def maps(
         lines.append([image, *shares, message])
     text = table(["Image", *CLASS_TITLES, "Message"], lines)
     finish(Output({"images": rows}, text), as_json, failures)
-
-
-commands.command()(atlas)

@@ -4,26 +4,25 @@ import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import BadParameter, Option, Typer
+from typer import BadParameter, Option
 
 from ihcq_gui.cli.console import finish, progress_bars, tell
-from ihcq_gui.cli.options import Jobs, Json, Scheduler, StudyPath
+from ihcq_gui.cli.options import Json, StudyPath
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
 if TYPE_CHECKING:
     from ihcq_gui.records import Sample
     from ihcq_gui.study.file import Study
     from ihcq_gui.workflows.controls import Control
 
-commands = Typer()
 
-
-@commands.command()
 def monitor(
     path: StudyPath,
     antibody: Annotated[str | None, Option(metavar="NAME", help="Only this antibody.")] = None,
     tissue: Annotated[str | None, Option(metavar="NAME", help="Only this tissue's chart.")] = None,
     baseline: Annotated[
-        str | None, Option(metavar="FIRST..LAST", help="Keep these dates as baseline, or 'auto'.")
+        str | None,
+        Option(metavar="FIRST..LAST", help="Store the dates of the baseline, or 'auto'."),
     ] = None,
     add: Annotated[
         Path | None, Option(metavar="DIR", help="Add a folder's new images, and watch it.")
@@ -32,29 +31,31 @@ def monitor(
         bool, Option("--add-new", help="Add the new images of the watched folders.")
     ] = False,
     date: Annotated[
-        str | None, Option("--date", metavar="DATE", help="For new images with none in their name.")
+        str | None,
+        Option("--date", metavar="DATE", help="The date of new images whose name has none."),
     ] = None,
     lot: Annotated[
-        str | None, Option("--lot", metavar="LOT", help="Of new images, if it has changed.")
+        str | None,
+        Option("--lot", metavar="LOT", help="The lot of the new images, if it has changed."),
     ] = None,
     compare: Annotated[
-        tuple[str, str] | None, Option(metavar="OLD NEW", help="Two lots, or two instruments.")
+        tuple[str, str] | None,
+        Option(metavar="OLD NEW", help="Compare two lots, or two instruments."),
     ] = None,
     margin: Annotated[
-        float | None, Option(metavar="PERCENT", help="Keep this equivalence margin.")
+        float | None,
+        Option(metavar="PERCENT", help="Store the largest difference that --compare accepts."),
     ] = None,
     as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
-    """Chart the dated controls, and say which runs are out of control."""
+    """Chart the dated controls, and flag the runs that stray."""
     from ihcq_gui.analysis.monitoring.chart import Period
     from ihcq_gui.cli.outputs.monitoring import monitoring_output
     from ihcq_gui.cli.outputs.study import failures_of, of_study
     from ihcq_gui.study.file import Study
     from ihcq_gui.workflows import comparing, monitoring
     from ihcq_gui.workflows.analysing import analyse
-    from ihcq_gui.workflows.batch import Workers
 
     adding = add is not None or add_new
     if (date or lot) and not adding:
@@ -70,7 +71,7 @@ def monitor(
     controls = monitoring.find_controls(study, antibody, tissue) if narrowed else []
     added = _add(study, controls, add, _date(date) if date else None, lot) if adding else []
     with progress_bars() as progress:
-        analysis = analyse(study, workers=Workers(jobs, scheduler), progress=progress)
+        analysis = analyse(study, workers=workers, progress=progress)
     if baseline:
         monitoring.set_baseline(study, controls, period)
     if sides or margin:

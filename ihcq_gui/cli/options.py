@@ -1,17 +1,47 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from ihcq_gui.workflows.batch import Workers
+
 StudyPath = Annotated[Path, Argument(metavar="STUDY", help="The study file, NAME.ihcq.")]
 Images = Annotated[list[str], Argument(metavar="IMAGE...", help="Image files, or folders of them.")]
-Labels = Annotated[Path | None, Option("--labels", metavar="SHEET", help="Raters' labels.")]
+Labels = Annotated[
+    Path | None, Option("--labels", metavar="SHEET", help="A sheet of raters' labels.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of text.")]
-Scheduler = Annotated[
-    str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-]
-Jobs = Annotated[
-    int | None, Option("--jobs", min=1, metavar="N", help="Workers. [default: all cores]")
-]
+Source = Argument(metavar="STUDY|SHEET", help="A study, or a sheet of scores with a qv column.")
+_JOBS = "How many images to work on at once.  [default: one for each core]"
+_SCHEDULER = "Work on a Dask cluster, such as tcp://HOST:8786."
+
+
+def with_workers(command: Callable[..., None]) -> Callable[..., None]:
+    """`command` with `--jobs` and `--scheduler`, which it gets as `workers` if it takes that.
+
+    Scripts pass the two to every command, so one that runs no batch accepts them unlisted.
+    """
+    own = dict(signature(command).parameters)
+    has_batch = own.pop("workers", None) is not None
+
+    @wraps(command)
+    def run(jobs: int | None, scheduler: str | None, **arguments: object) -> None:
+        command(**arguments, **({"workers": Workers(jobs, scheduler)} if has_batch else {}))
+
+    hidden = not has_batch
+    shared = {
+        "jobs": Annotated[int | None, Option(min=1, metavar="N", help=_JOBS, hidden=hidden)],
+        "scheduler": Annotated[
+            str | None, Option(metavar="ADDRESS", help=_SCHEDULER, hidden=hidden)
+        ],
+    }
+    for name, kind in shared.items():
+        own[name] = Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+    run.__signature__ = Signature(list(own.values()))  # type: ignore[attr-defined]
+    run.__annotations__ = {name: each.annotation for name, each in own.items()}
+    return run

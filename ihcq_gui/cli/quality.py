@@ -3,36 +3,37 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars
-from ihcq_gui.cli.options import Jobs, Json, Scheduler, StudyPath
+from ihcq_gui.cli.options import Json, StudyPath
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
-commands = Typer()
 Save = Annotated[Path | None, Option("--save", metavar="MODEL", help="Write the model to a file.")]
-Compare = Annotated[bool, Option("--compare", help="Also run the paper's experiments.")]
+Compare = Annotated[
+    bool, Option("--compare", help="Also try other training settings, one at a time.")
+]
 Model = Annotated[
     Path | None,
-    Option("--model", metavar="MODEL", help="Use this model until the study is trained again."),
+    Option(
+        "--model", metavar="MODEL", help="Use this saved model until the study is trained again."
+    ),
 ]
 
 
-@commands.command()
 def train(
     path: StudyPath,
     save: Save = None,
     compare: Compare = False,
     as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
-    """Learn the indicators and a quality metric for each tissue."""
+    """Learn from the raters' labels what a good stain is."""
     from ihcq_gui.cli.outputs.quality import training_output, with_experiments
     from ihcq_gui.cli.outputs.study import failures_of, of_study
     from ihcq_gui.errors import NotEnoughDataError
     from ihcq_gui.study.file import Study
     from ihcq_gui.study.model_file import check_destination, write_model
-    from ihcq_gui.workflows.batch import Workers
     from ihcq_gui.workflows.experiments import run_experiments
     from ihcq_gui.workflows.pipeline import update_scores
 
@@ -40,35 +41,30 @@ def train(
     if save:
         check_destination(save)
     with progress_bars() as progress:
-        scored = update_scores(
-            study, own_model=True, workers=Workers(jobs, scheduler), progress=progress
-        )
+        scored = update_scores(study, own_model=True, workers=workers, progress=progress)
         model = None if scored.missing else scored.scores.model
-        output = training_output(model, scored.missing)
+        output = training_output(study, scored)
         if save:
             if model is None:
                 raise NotEnoughDataError(f"There is no model to save. {scored.missing}")
             write_model(save, model.portable)
             output = Output(output.json | {"saved": str(save)}, [*output.text, f"Saved as {save}."])
         if compare and model:
-            rows = run_experiments(study, workers=Workers(jobs, scheduler), progress=progress)
+            rows = run_experiments(study, workers=workers, progress=progress)
             output = with_experiments(output, rows)
     finish(of_study(study, output), as_json, failures_of(scored.analysis))
 
 
-@commands.command()
 def score(
     path: StudyPath,
     model: Model = None,
     as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
     """Give each sample a quality value (QV) from 0 to 1."""
     from ihcq_gui.cli.outputs.quality import scores_output
     from ihcq_gui.cli.outputs.study import failures_of, of_study
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.batch import Workers
     from ihcq_gui.workflows.borrowing import use_model
     from ihcq_gui.workflows.pipeline import update_scores
 
@@ -76,5 +72,5 @@ def score(
     if model:
         use_model(study, model)
     with progress_bars() as progress:
-        scored = update_scores(study, workers=Workers(jobs, scheduler), progress=progress)
+        scored = update_scores(study, workers=workers, progress=progress)
     finish(of_study(study, scores_output(scored.scores)), as_json, failures_of(scored.analysis))

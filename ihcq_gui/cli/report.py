@@ -3,20 +3,15 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars
-from ihcq_gui.cli.options import Jobs, Json, Scheduler
+from ihcq_gui.cli.options import Json, Source
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
 if TYPE_CHECKING:
     from ihcq_gui.workflows.exporting.destinations import Written
     from ihcq_gui.workflows.reporting.source import ReportSource
-
-commands = Typer()
-
-_Source = Annotated[
-    Path, Argument(metavar="STUDY|SHEET", help="A study, or a sheet with a qv column.")
-]
 
 
 def _sheet(text: str) -> Any:
@@ -27,42 +22,39 @@ def _folder(text: str) -> Any:
     return Option(metavar="DIR", help=text)
 
 
-@commands.command()
 def report(
-    path: _Source,
+    path: Annotated[Path, Source],
     pdf: Annotated[Path, Argument(metavar="OUT.pdf", help="The file to write.")],
     as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
-    """Write the report for the laboratory's file, with all results brought up to date."""
-    from ihcq_gui.workflows.batch import Workers
+    """Write the PDF report, with all results brought up to date."""
     from ihcq_gui.workflows.reporting.report import write_report
 
     source = _open(path)
     with progress_bars() as progress:
-        written = write_report(source, pdf, workers=Workers(jobs, scheduler), progress=progress)
+        written = write_report(source, pdf, workers=workers, progress=progress)
     _finish(written, {"report": str(pdf)}, as_json)
 
 
-@commands.command()
 def export(
-    path: _Source,
+    path: Annotated[Path, Source],
     samples: Annotated[Path | None, _sheet("The sample sheet.")] = None,
     labels: Annotated[Path | None, _sheet("The raters' labels.")] = None,
     features: Annotated[Path | None, _sheet("A row a sample, a column a feature.")] = None,
     scores: Annotated[Path | None, _sheet("The samples with their QV and measures.")] = None,
     geojson: Annotated[Path | None, _folder("Each sample's regions, for QuPath.")] = None,
     masks: Annotated[Path | None, _folder("Each sample's regions, as PNG.")] = None,
-    tables: Annotated[Path | None, _folder("All other tables.")] = None,
-    table_format: Annotated[Literal["csv", "xlsx"], Option(help="For --tables.")] = "csv",
-    figures: Annotated[Path | None, _folder("The figures, as PNG and SVG.")] = None,
+    tables: Annotated[Path | None, _folder("The report's tables.")] = None,
+    table_format: Annotated[Literal["csv", "xlsx"], Option(help="The format of --tables.")] = "csv",
+    figures: Annotated[Path | None, _folder("The report's figures, as PNG and SVG.")] = None,
     as_json: Json = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
-    """Write sheets (.csv, .tsv or .xlsx), regions, tables and figures."""
-    from ihcq_gui.workflows.batch import Workers
+    """Write sheets, regions, tables and figures.
+
+    Give any of the options. A sheet's name ends in .csv, .tsv or .xlsx.
+    """
     from ihcq_gui.workflows.exporting import export as exporting
 
     source = _open(path)
@@ -70,9 +62,7 @@ def export(
         samples, labels, features, scores, geojson, masks, tables, figures, table_format
     )
     with progress_bars() as progress:
-        written = exporting.export(
-            source, wanted, workers=Workers(jobs, scheduler), progress=progress
-        )
+        written = exporting.export(source, wanted, workers=workers, progress=progress)
     _finish(written, {}, as_json)
 
 

@@ -3,34 +3,32 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars, table
 from ihcq_gui.cli.options import Json
 from ihcq_gui.errors import ImageError
 
-commands = Typer()
 
-
-@commands.command()
 def dearray(
     slide: Annotated[str, Argument(metavar="SLIDE", help="A scan of a tissue microarray.")],
     tma_map: Annotated[
-        Path | None, Option("--map", metavar="SHEET", help="What lies at each place.")
+        Path | None,
+        Option("--map", metavar="SHEET", help="The array's map: what lies at each place."),
     ] = None,
     footprints: Annotated[
-        bool, Option("--footprints", help="Also find the footprints on each core.")
+        bool, Option("--footprints", help="Also find the spots that a microfluidic probe stained.")
     ] = False,
     geojson: Annotated[
         Path | None, Option(metavar="FILE", help="Write the regions for QuPath.")
     ] = None,
     study: Annotated[
         Path | None,
-        Option("--study", metavar="STUDY", help="Add the cores or footprints to it as samples."),
+        Option("--study", metavar="STUDY", help="Add the cores or footprints to this study."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Find the cores of a tissue microarray, and name them by row and column."""
+    """Find and name the cores of a tissue microarray."""
     from ihcq_gui.sheets.tma_map import read_tma_map
     from ihcq_gui.workflows import dearraying
     from ihcq_gui.workflows.dividing import core_region

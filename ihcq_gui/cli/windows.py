@@ -4,37 +4,42 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars
-from ihcq_gui.cli.options import Jobs, Json
+from ihcq_gui.cli.options import Json, Source
 from ihcq_gui.errors import IhcqError
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
 if TYPE_CHECKING:
     from ihcq_gui.workflows.overrides import Overrides
     from ihcq_gui.workflows.windows import Windows
 
-commands = Typer()
 
-_SOURCE = Argument(metavar="STUDY|SHEET", help="A study, or a sheet with a qv column.")
 _Tissues = Annotated[
     list[str] | None, Option("--tissue", metavar="NAME", help="A tissue to suit. Repeat for more.")
 ]
-_Minimum = Annotated[float | None, Option("--min-quality", metavar="QV", help="Least mean QV.")]
+_Minimum = Annotated[
+    float | None,
+    Option("--min-quality", metavar="QV", help="The least mean quality value, such as 0.8."),
+]
 _By = Annotated[
     list[str] | None, Option("--by", metavar="COLUMN", help="Fit each level of this column apart.")
 ]
 _Pool = Annotated[bool, Option("--pool", help="Pool all antibodies, retrievals and lots.")]
-_Level = Annotated[str | None, Option(metavar="NAME", help="The level of the protocol.")]
+_Level = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The antibody, retrieval or lot that the protocol is for."),
+]
 _DRIFT = "How far the {} drifts at the bench: 8%, or a fixed amount such as {}."
 
 
-@commands.command()
 def window(
-    path: Annotated[Path, _SOURCE],
+    path: Annotated[Path, Source],
     min_quality: _Minimum = None,
     assurance: Annotated[
-        float | None, Option(metavar="P", help="Least probability that the window holds.")
+        float | None,
+        Option(metavar="P", help="The least probability that the window holds, such as 0.9."),
     ] = None,
     amount_tolerance: Annotated[
         str | None, Option(metavar="DRIFT", help=_DRIFT.format("antibody", "1"))
@@ -44,19 +49,19 @@ def window(
     ] = None,
     aim: Annotated[
         Literal["widest", "least-antibody", "shortest-time"] | None,
-        Option(help="Which of the windows that hold."),
+        Option(help="What to prefer among the windows that hold."),
     ] = None,
     tissue: _Tissues = None,
     by: _By = None,
     pool: _Pool = False,
     level: _Level = None,
     recommended: Annotated[
-        bool, Option("--recommended", help="Ignore the boxes that were chosen in the window.")
+        bool, Option("--recommended", help="Ignore any box that was drawn in the Optimise step.")
     ] = False,
     as_json: Json = False,
-    jobs: Jobs = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
-    """Find the settings that give good stains reliably.
+    """Find the range of settings that gives good stains reliably.
 
     Options stand in for the choices that the study keeps, and do not change them.
     """
@@ -75,20 +80,22 @@ def window(
         level=level,
         recommended=recommended,
     )
-    _answer(path, overrides, jobs, as_json, windows_output)
+    _answer(path, overrides, workers, as_json, windows_output)
 
 
-@commands.command()
 def suggest(
-    path: Annotated[Path | None, _SOURCE] = None,
+    path: Annotated[Path | None, Source] = None,
     count: Annotated[
-        int | None, Option("-n", metavar="N", help="Settings. [default: 6, or 12 at first]")
+        int | None,
+        Option("-n", metavar="N", help="How many settings.  [default: 6, or 12 at first]"),
     ] = None,
     around: Annotated[
         str | None,
-        Option(metavar="AMOUNT", help="Plan a first titration around 1:200 or 2ug/mL, say."),
+        Option(metavar="AMOUNT", help="The advised amount, such as 1:200 or 2ug/mL."),
     ] = None,
-    time: Annotated[str, Option("--time", metavar="TIME", help="Its middle time: 30min.")] = "",
+    time: Annotated[
+        str, Option("--time", metavar="TIME", help="The advised time, such as 30min.")
+    ] = "",
     out: Annotated[Path | None, Option(metavar="SHEET", help="Write a sheet to fill in.")] = None,
     min_quality: _Minimum = None,
     tissue: _Tissues = None,
@@ -96,9 +103,12 @@ def suggest(
     pool: _Pool = False,
     level: _Level = None,
     as_json: Json = False,
-    jobs: Jobs = None,
+    workers: Workers = ALL_CORES,
 ) -> None:
-    """Propose the settings worth staining next, or a first design for a new antibody."""
+    """Propose the settings worth staining next, or first.
+
+    For a new antibody give no study, but its data sheet's advice: --around 1:200 --time 30min.
+    """
     from ihcq_gui.cli.outputs.windows import plan_output
     from ihcq_gui.workflows import suggesting
     from ihcq_gui.workflows.overrides import Overrides
@@ -119,7 +129,7 @@ def suggest(
             pool=pool,
             level=level,
         )
-        _answer(path, overrides, jobs, as_json, lambda w: deliver(suggesting.suggest(w, wanted)))
+        _answer(path, overrides, workers, as_json, lambda w: deliver(suggesting.suggest(w, wanted)))
     elif around and not path:
         wanted = suggesting.FIRST_COUNT if count is None else count
         finish(deliver(suggesting.plan_first(around, time, wanted, tissue or ())), as_json)
@@ -133,14 +143,13 @@ def suggest(
 def _answer(
     path: Path,
     overrides: "Overrides",
-    jobs: int | None,
+    workers: Workers,
     as_json: bool,
     output: Callable[["Windows"], Output],
 ) -> None:
     from ihcq_gui.cli.outputs.study import failures_of, of_study
     from ihcq_gui.sheets.grid import SHEET_SUFFIXES
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.batch import Workers
     from ihcq_gui.workflows.choices import Choices, load_choices
     from ihcq_gui.workflows.pipeline import update_scores
     from ihcq_gui.workflows.windows import find_windows, windows_from_sheet
@@ -152,6 +161,6 @@ def _answer(
     study = Study.open(path)
     choices = overrides.applied(load_choices(study))
     with progress_bars() as progress:
-        scored = update_scores(study, workers=Workers(jobs), progress=progress)
+        scored = update_scores(study, workers=workers, progress=progress)
         windows = overrides.checked(find_windows(study, choices=choices, progress=progress))
     finish(of_study(study, output(windows)), as_json, failures_of(scored.analysis))

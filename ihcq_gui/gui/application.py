@@ -16,14 +16,18 @@ from ihcq_gui import __version__
 from ihcq_gui.gui.shell.about import application_icon
 from ihcq_gui.gui.shell.window import MainWindow
 from ihcq_gui.gui.tasks import Lane
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 
 _COLLECT_INTERVAL_MS = 500
 _SWITCH_INTERVAL_S = 0.0002
 _FIRST_PAINT_MS = 200
 
 
-def show_window(paths: Sequence[Path]) -> None:
-    """Open the window on a study, sheet or images, and return when it is closed."""
+def show_window(paths: Sequence[Path], workers: Workers) -> None:
+    """Open the window on a study, sheet or images, and return when it is closed.
+
+    Any `workers` but the default stand in for those of the preferences.
+    """
     app = QApplication(sys.argv[:1])
     app.setOrganizationName("IHCQ")
     app.setApplicationName("IHCQ")
@@ -35,6 +39,8 @@ def show_window(paths: Sequence[Path]) -> None:
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     collect_garbage_on_gui_thread(app)
     window = MainWindow()
+    if workers != ALL_CORES:
+        window.session.use_workers(workers)
     report_errors_to(window)
     window.workspace.steps.build_all()
     window.show()

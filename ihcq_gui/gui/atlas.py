@@ -48,6 +48,9 @@ class AtlasDialog(QDialog):
         self._missing: set[AtlasImage] = set()
         self.source = QLineEdit(placeholderText="ENSG00000141736, or an XML file")
         self.source.setAccessibleName("Ensembl id or XML file")
+        self.server = QLineEdit(placeholderText=atlas.SERVER)
+        self.server.setAccessibleName("Server")
+        self.server.setToolTip("Where ids are looked up: a mirror, or an older release")
         self.banner = Banner()
         self.found = label(wrap=True)
         self.search = QLineEdit(placeholderText="Find a tissue", clearButtonEnabled=True)
@@ -74,6 +77,9 @@ class AtlasDialog(QDialog):
         column.addWidget(label(_INTRODUCTION, "muted", wrap=True))
         browse = button("Choose file…", self._browse)
         column.addLayout(_row(self.source, self.look_up_button, browse))
+        server = _row(self.server)
+        server.insertWidget(0, label("Server", "muted"))
+        column.addLayout(server)
         column.addWidget(self.banner)
         column.addWidget(self.found)
         tick, clear = (partial(self._tick_shown, on) for on in (True, False))
@@ -91,11 +97,12 @@ class AtlasDialog(QDialog):
 
     def _look_up(self) -> None:
         source, folder = self.source.text(), self._folder
+        server = self.server.text().strip() or atlas.SERVER
         if not source.strip():
             return
 
         def work(_: object) -> tuple[Entry, list[AtlasImage]]:
-            entry = atlas.look_up(source, folder, atlas.SERVER)
+            entry = atlas.look_up(source, folder, server)
             return entry, atlas.to_download(entry, folder)
 
         self._show_entry((Entry(()), []))

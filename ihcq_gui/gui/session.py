@@ -12,6 +12,7 @@ from ihcq_gui.gui.thumbnails import Thumbnails
 from ihcq_gui.progress import Progress
 from ihcq_gui.records import Sample
 from ihcq_gui.study.file import Study
+from ihcq_gui.workflows.batch import ALL_CORES, Workers
 from ihcq_gui.workflows.overview import Overview, overview
 from ihcq_gui.workflows.pipeline import run
 
@@ -29,6 +30,7 @@ class Session(QObject):
     report_requested = Signal()
     announced = Signal(str)
     """A short sentence for the status bar."""
+    workers_changed = Signal()
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -37,6 +39,8 @@ class Session(QObject):
         self.undo_stack = QUndoStack(self)
         self.study: Study | None = None
         self.overview = Overview()
+        self.workers = ALL_CORES
+        """Where batches run."""
         self._selected_id: int | None = None
         self.to_import: list[Path] = []
         """The files that the study was opened for, until the Samples step takes them."""
@@ -47,6 +51,10 @@ class Session(QObject):
     @property
     def selected(self) -> Sample | None:
         return None if self._selected_id is None else self.overview.samples.get(self._selected_id)
+
+    def use_workers(self, workers: Workers) -> None:
+        self.workers = workers
+        self.workers_changed.emit()
 
     def select(self, sample_id: int | None) -> None:
         if sample_id != self._selected_id:
@@ -108,7 +116,7 @@ class Session(QObject):
 
     def update_results(self) -> None:
         """Analyse, train and score whatever is new or stale."""
-        self.run_batch(lambda study, progress: run(study, progress=progress))
+        self.run_batch(lambda study, progress: run(study, workers=self.workers, progress=progress))
 
     def _refresh_after_batch(self, running: bool) -> None:
         # A batch that was cancelled or failed has still stored what it finished.

@@ -1,4 +1,7 @@
-"""Mapping a pure function over many images, so that one bad image fails alone."""
+"""Mapping a pure function over many images, so that one bad image fails alone.
+
+Every command imports this module, so it loads what it works with late.
+"""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -9,11 +12,8 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-import psutil
-
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.progress import Cancelled, Progress
-from ihcq_gui.workflows.cluster import cluster_executor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -86,6 +86,8 @@ def map_in_order(
 
 def default_jobs() -> int:
     """One worker for each core that this process may use, as far as the free memory goes."""
+    import psutil
+
     process = psutil.Process()
     # macOS has no affinity.
     cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
@@ -96,6 +98,8 @@ def default_jobs() -> int:
 def _executor(workers: Workers) -> Iterator[tuple[Executor, int]]:
     """The executor, and how many items it works on at once."""
     if workers.scheduler:
+        from ihcq_gui.workflows.cluster import cluster_executor
+
         with cluster_executor(workers.scheduler) as cluster:
             yield cluster
         return

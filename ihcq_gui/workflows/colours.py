@@ -20,7 +20,7 @@ from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.records import Sample, Source
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.samples import load_samples
-from ihcq_gui.workflows.batch import ALL_CORES, Failure, map_in_order
+from ihcq_gui.workflows.batch import ALL_CORES, Failure, Workers, map_in_order
 
 MAX_SAMPLES = 24
 _SIDE_PX = 1024
@@ -29,13 +29,15 @@ _WINDOWS, _WINDOW_PX = 8, 256
 Pickable = Literal["haematoxylin", "dab", "white"]
 
 
-def estimate_colours(study: Study, colours: Colours, progress: Progress = unwatched) -> Colours:
+def estimate_colours(
+    study: Study, colours: Colours, progress: Progress = unwatched, workers: Workers = ALL_CORES
+) -> Colours:
     """`colours` with both stains estimated from samples all over the study."""
     with study.reading() as db:
         samples = load_samples(db)
     picks = np.linspace(0, len(samples) - 1, min(len(samples), MAX_SAMPLES)).round().astype(int)
     work, chosen = partial(_densities, colours=colours), [samples[n] for n in picks]
-    results = map_in_order(work, chosen, "Estimating stain colours", ALL_CORES, progress)
+    results = map_in_order(work, chosen, "Estimating stain colours", workers, progress)
     densities = [each for each in results if not isinstance(each, Failure)]
     if not densities:
         raise IhcqError("The study has no readable image to take colours from.")

@@ -28,6 +28,7 @@ from ihcq_gui.study.samples import load_samples, store_samples
 from ihcq_gui.study.settings import SETTINGS, load_settings
 from ihcq_gui.workflows.batch import ALL_CORES, Failure, Workers, map_in_order
 from ihcq_gui.workflows.exporting.destinations import sparing_inputs
+from ihcq_gui.workflows.grouping import of_titration
 from ihcq_gui.workflows.importing import SampleIndex, known_raters
 
 
@@ -74,24 +75,27 @@ def write_blinded_copy(
     study: Study,
     folder: str | Path,
     *,
+    everything: bool = False,
     workers: Workers = ALL_CORES,
     progress: Progress = unwatched,
 ) -> Blinded:
     """Write a new folder with a study of bare pixels, tissues and pixel sizes.
 
-    Names and order are random, and the key to them stays in `study`.
+    Names and order are random, and the key to them stays in `study`. Tissues that were not
+    titrated are left out, unless `everything` is wanted.
     """
     folder = Path(folder).resolve()
     with study.reading() as db:
         samples, settings = load_samples(db), load_settings(db)
     if not samples:
         raise IhcqError("The study has no samples to copy.")
+    samples = samples if everything else of_titration(samples)
     # Shuffled first, so that not even the files' times follow the study's order.
     random.SystemRandom().shuffle(samples)
     name = secrets.token_hex(16)
     with _drafting(folder) as draft:
         results = map_in_order(
-            partial(_blind, folder=draft), samples, "Copying images", workers, progress
+            partial(_blind, folder=draft), samples, "Copying images", workers.local, progress
         )
         pairs = list(zip(samples, results, strict=True))
         blinded = {old.id: new for old, new in pairs if isinstance(new, Sample)}

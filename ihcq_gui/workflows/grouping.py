@@ -1,7 +1,7 @@
 """Which stains belong on one quality surface, and which on none."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from ihcq_gui.analysis.parameters.design import AmountUnit
@@ -64,9 +64,16 @@ def stain_of(score: Score) -> Stain:
 
 def is_titrated(stains: Iterable[Stain]) -> bool:
     """Whether antibody was applied at more than one amount, or for more than one time."""
-    samples = [each.sample for each in stains if each.sample.concentration_ug_ml != 0]
-    settings = ("concentration_ug_ml", "dilution", "time_s")
-    return any(len({getattr(each, name) for each in samples} - {None}) > 1 for name in settings)
+    return _settings_vary(each.sample for each in stains)
+
+
+def of_titration(samples: Collection[Sample]) -> list[Sample]:
+    """Those of the titrated tissues, and not daily controls and the like. All, if none is."""
+    tissues = defaultdict(list)
+    for sample in samples:
+        tissues[sample.tissue_name].append(sample)
+    titrated = {name for name, each in tissues.items() if _settings_vary(each)} or tissues.keys()
+    return [sample for sample in samples if sample.tissue_name in titrated]
 
 
 def group(stains: Sequence[Stain], factors: tuple[str, ...] | None) -> Grouping:
@@ -141,6 +148,12 @@ def _by_tissue(stains: Iterable[Stain]) -> dict[str, list[Stain]]:
     for stain in stains:
         tissues[stain.sample.tissue_name].append(stain)
     return dict(tissues)
+
+
+def _settings_vary(samples: Iterable[Sample]) -> bool:
+    stained = [each for each in samples if each.concentration_ug_ml != 0]
+    settings = ("concentration_ug_ml", "dilution", "time_s")
+    return any(len({getattr(each, name) for each in stained} - {None}) > 1 for name in settings)
 
 
 def _has_settings(sample: Sample) -> bool:

@@ -50,7 +50,7 @@ class Guide:
 
     def suggest(self, round_: Round, waiting: Iterable[Turn]) -> list[int]:
         """The best samples to ask next, from everyone's labels so far. Tissues take turns."""
-        self._read(round_.seed)
+        self._read(round_)
         ids, queues = {turn.sample_id for turn in waiting}, []
         for tissue in self._tissues:
             open_rows = np.array([sample.id in ids for sample in tissue.samples])
@@ -84,7 +84,7 @@ class Guide:
             for each in level.tissues.values():
                 yield edges(each.recommendation, each.observations)
 
-    def _read(self, seed: int) -> None:
+    def _read(self, round_: Round) -> None:
         with self._study.reading() as db:
             inventory = take_inventory(db)
             measured = list(inventory.summaries)
@@ -94,7 +94,8 @@ class Guide:
         unmeasured = np.full(len(direct), np.nan)
         quality = {key: each.quality for key, each in consensus(inventory.labels).items()}
         by_tissue = defaultdict(list)
-        for sample in sorted(inventory.samples, key=lambda each: digest(seed, each.id)):
+        asked = round_.plan.asks_about(inventory.samples)
+        for sample in sorted(asked, key=lambda each: digest(round_.seed, each.id)):
             by_tissue[sample.tissue_name].append(sample)
         self._votes = sum(label.quality is not None for label in inventory.labels)
         self._leads = leads(inventory.labels)

@@ -38,7 +38,8 @@ def begin_round(study: Study, plan: Plan) -> Sitting:
     with study.reading() as db:
         plan = replace(plan, rater=known_raters(db).unify(plan.rater))
         stored = _stored(plan).load(db) or Round(plan, secrets.randbits(48))
-        ids, doubted = {sample.id for sample in load_samples(db)}, set(load_to_review(db))
+        ids = {sample.id for sample in plan.asks_about(load_samples(db))}
+        doubted = set(load_to_review(db))
         everyone = [label for label in load_newest(db) if label not in doubted]
     settling = plan.order is Order.DISPUTED
     own = {
@@ -81,7 +82,7 @@ def _stored(plan: Plan) -> Document[Round]:
 
 
 def _past(stored: Round, ids: set[int], labels: dict[Turn, Label]) -> Round:
-    """The turns that the rater has seen, of the samples that are still in the study."""
+    """The turns that the rater has seen, of the samples that it still asks about."""
     finished = stored.turn is None
     kept = [
         (place, turn)

@@ -66,16 +66,23 @@ def map_images(
 
     With `out`, each image's maps are written to that folder as `STEM.lumen.png` and so on.
     """
-    work = partial(_map, dab_classifier(study) if remove_dab else None)
+    work = partial(_map_file, dab_classifier(study) if remove_dab else None)
     return map_files(work, images, out, "Mapping", workers, progress)
 
 
-def _map(classifier: DabClassifier | None, path: Path, out: Path | None) -> Composition:
+def map_image(
+    classifier: DabClassifier | None, path: Path | Source, out: Path | None, stem: str
+) -> Composition:
+    """Map one image, and write its maps into `out` under `stem`."""
     image = prepare(read_for_maps(path)[0])
     maps = maps_of(image, classifier)
     if out:
-        _write(maps, out, path.stem)
+        _write(maps, out, stem)
     return composition_of(image, maps)
+
+
+def _map_file(classifier: DabClassifier | None, path: Path, out: Path | None) -> Composition:
+    return map_image(classifier, path, out, path.stem)
 
 
 def _write(maps: PosteriorMaps, folder: Path, stem: str) -> None:

@@ -31,14 +31,16 @@ class Overrides:
     def applied(self, choices: Choices) -> Choices:
         if self.pool and self.factors:
             raise IhcqError("Levels are either pooled or fitted apart, not both.")
-        old = choices.criteria
+        old, amount, time = choices.criteria, self.amount_tolerance, self.time_tolerance
         criteria = replace(
             old,
             min_quality=old.min_quality if self.min_quality is None else self.min_quality,
             assurance=old.assurance if self.assurance is None else self.assurance,
             tolerance=Tolerance(
-                _drift(self.amount_tolerance, "concentration_ug_ml") or old.tolerance.amount,
-                _drift(self.time_tolerance, "time_s") or old.tolerance.time_s,
+                old.tolerance.amount
+                if amount is None
+                else parse_drift(amount, "concentration_ug_ml"),
+                old.tolerance.time_s if time is None else parse_drift(time, "time_s"),
             ),
             aim=Aim(self.aim or old.aim),
         )
@@ -56,6 +58,8 @@ class Overrides:
         _require(self.factors, windows.titration.offered, f"column with 2 to {MAX_LEVELS} levels")
         _require([self.level] if self.level else [], [n for n in windows.levels if n], "level")
         _require(self.tissues, titrated, "titrated tissue")
+        if self.amount_tolerance:  # Only now is it known whether µg/mL can be meant.
+            parse_drift(self.amount_tolerance, windows.unit.value)
         return windows
 
 
@@ -66,13 +70,14 @@ def _require(names: Collection[str], known: Collection[str], kind: str) -> None:
             raise IhcqError(f"There is no {kind} called “{name}”.{others}")
 
 
-def _drift(text: str | None, column: str) -> Drift | None:
-    if text is None:
-        return None
+def parse_drift(text: str, column: str) -> Drift:
+    """A tolerance as it is typed: "8 %", or a fixed step of `column`, such as "5 s"."""
     text = text.strip().removeprefix("±")
     try:
         if text.endswith("%"):
             return Drift(0.0, parse_number(text[:-1].strip(), PLAIN) / 100)
+        if column == "dilution":  # A step of it is no dilution: 20 takes 1:200 to 1:220.
+            return Drift(parse_number(text, PLAIN), 0.0)
         fixed = BY_FIELD[column].parse(text)
     except CellError as error:
         raise IhcqError(f"The tolerance {error}.") from error

@@ -1,5 +1,6 @@
 """What a study offers to learn from, and what it lacks. It needs no analysis."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,9 @@ from ihcq_gui.analysis.features.names import FEATURE_NAMES
 from ihcq_gui.analysis.quality.plan import plan_training
 from ihcq_gui.analysis.quality.settings import TrainingSettings
 from ihcq_gui.analysis.regions.result import Status
+from ihcq_gui.records import Label, Sample
+from ihcq_gui.workflows.consensus import consensus
+from ihcq_gui.workflows.grouping import of_titration
 from ihcq_gui.workflows.overview import Overview
 from ihcq_gui.workflows.training_data import training_set
 
@@ -50,4 +54,19 @@ def readiness(overview: Overview, settings: TrainingSettings) -> Readiness:
         patients = set(np.array(data.patient)[own]) - {""}
         tissues[name] = Material(len(patients), *(int(kind.sum()) for kind in kinds))
     plan = plan_training(data, settings)
-    return Readiness(tissues, bool(plan.metrics), (*plan.missing, *plan.notes, *notes))
+    notes = [*plan.missing, *unlabelled_note(samples, overview.labels), *plan.notes, *notes]
+    return Readiness(tissues, bool(plan.metrics), tuple(notes))
+
+
+def unlabelled_note(samples: Collection[Sample], labels: Sequence[Label]) -> list[str]:
+    """Names the titrated tissues that have no labels, if others have.
+
+    Training cannot: it is kept from the settings, so it cannot tell them from daily controls.
+    """
+    judged = {key for key, each in consensus(labels).items() if each.quality is not None}
+    labelled = {each.tissue_name for each in samples if each.id in judged}
+    titrated = dict.fromkeys(each.tissue_name for each in of_titration(samples))
+    names = ", ".join(f"“{name}”" for name in titrated if name not in labelled)
+    if not (names and labelled):
+        return []
+    return [f"There is no quality metric for {names}: it needs labelled stains, good and bad."]

@@ -1,12 +1,13 @@
 """A rater's way through the images. A round is a value: each move gives a new one."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from ihcq_gui.records import Label, LabelKind
+from ihcq_gui.records import Label, LabelKind, Sample
+from ihcq_gui.workflows.grouping import of_titration
 
 LOOKAHEAD = 3
 """So many turns ahead are being loaded, and keep their place when the order changes."""
@@ -27,6 +28,13 @@ class Plan:
     rater: str
     order: Order = Order.RANDOM
     repeats: bool = False
+    everything: bool = False
+    """Also the tissues that were not titrated, whose labels move no window."""
+
+    def asks_about(self, samples: Collection[Sample]) -> list[Sample]:
+        if self.everything or self.order is Order.DISPUTED:
+            return list(samples)
+        return of_titration(samples)
 
 
 class Turn(NamedTuple):

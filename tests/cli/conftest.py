@@ -10,7 +10,9 @@ def ihcq(capfd):
     """Run a command with --json, check its exit code and return what it printed."""
 
     def run(*arguments, code=0):
-        status = execute([*map(str, arguments), "--json"], lambda _: pytest.fail("opened a window"))
+        status = execute(
+            [*map(str, arguments), "--json"], lambda *_: pytest.fail("opened a window")
+        )
         printed = capfd.readouterr()
         assert status == code, printed.err
         assert "unexpectedly" not in printed.err

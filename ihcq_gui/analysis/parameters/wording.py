@@ -44,11 +44,11 @@ def advise(recommendation: Recommendation) -> str:
 
 def describe_criteria(criteria: Criteria, unit: AmountUnit) -> str:
     """All that was asked of a window, in one sentence."""
-    amount = _drift(criteria.tolerance.amount, amount_scale(unit).suffix)
+    amount = describe_drift(criteria.tolerance.amount, amount_scale(unit).suffix)
     return (
         f"Mean quality of at least {criteria.min_quality:g} with {100 * criteria.assurance:g} % "
         f"assurance, changing by at most {criteria.max_change:g} when the antibody drifts by "
-        f"{amount} and the time by {_drift(criteria.tolerance.time_s, ' s')}; "
+        f"{amount} and the time by {describe_drift(criteria.tolerance.time_s, ' s')}; "
         f"aim: {criteria.aim.value.replace('-', ' ')}."
     )
 
@@ -85,7 +85,8 @@ def describe_box(box: Box, unit: AmountUnit) -> str:
     return " for ".join(parts)
 
 
-def _drift(drift: Drift, suffix: str) -> str:
+def describe_drift(drift: Drift, suffix: str) -> str:
+    """For example "±8 %" or, with the suffix " s", "±5 s"."""
     fixed, share = f"{drift.fixed:g}{suffix}", f"{100 * drift.share:g} %"
     if not drift.fixed:
         return f"±{share}"

@@ -31,7 +31,8 @@ class Plan:
     folds: Ints
     folds_by: dict[str, FoldsBy]
     missing: tuple[str, ...]
-    """A sentence for each tissue that gets no metric."""
+    """A sentence for each tissue that gets no metric. One that nobody has labelled, such as a
+    daily control, has a sentence only while there are no labels at all."""
     notes: tuple[str, ...]
     """A sentence for each other shortcoming."""
 
@@ -54,7 +55,7 @@ def plan_training(data: TrainingSet, settings: TrainingSettings) -> Plan:
     direct = data.feature_names if settings.inputs is MetricInputs.DIRECT else ()
     direct = tuple(filter(is_direct, direct))
 
-    metrics, missing = [], []
+    metrics, lacking = [], {}
     for tissue in sorted(sizes):
         labels = data.quality[np.array(data.tissue) == tissue]
         title = f"tissue “{tissue}”" if tissue else "the samples with no tissue given"
@@ -62,10 +63,12 @@ def plan_training(data: TrainingSet, settings: TrainingSettings) -> Plan:
         if not (lack or direct or tissue in types or not contrast_lack):
             lack = "an indicator or the direct measures of the stain"
         if lack:
-            missing.append(f"There is no quality metric for {title}: it needs {lack}.")
+            lacking[tissue] = f"There is no quality metric for {title}: it needs {lack}."
         else:
             metrics.append(tissue)
             notes += _cautions(title, np.isfinite(labels).sum(), folds_by[tissue])
+    voted = set(np.array(data.tissue)[np.isfinite(data.quality)])
+    missing = [text for tissue, text in lacking.items() if tissue in voted or not voted]
     return Plan(
         metrics=tuple(metrics),
         tissue_types=types,

@@ -2,17 +2,19 @@
 
 from ihcq_gui.cli.console import Output
 from ihcq_gui.cli.outputs.quality import scores_output, training_output
-from ihcq_gui.cli.outputs.study import analysis_output
+from ihcq_gui.cli.outputs.study import analysis_output, of_study
 from ihcq_gui.cli.outputs.windows import windows_output
+from ihcq_gui.study.file import Study
 from ihcq_gui.workflows.pipeline import Results
 
 
-def run_output(results: Results) -> Output:
+def run_output(study: Study, results: Results) -> Output:
     parts = {
         "analyse": analysis_output(results.analysis),
-        "train": training_output(results.scores.model, results.missing),
+        "train": training_output(study, results),
         "window": windows_output(results.windows),
     }
     json: dict[str, object] = {name: part.json for name, part in parts.items()}
     json["score"] = scores_output(results.scores).json
-    return Output(json, [line for part in parts.values() for line in ("", *part.text)][1:])
+    lines = [line for part in parts.values() for line in ("", *part.text)][1:]
+    return of_study(study, Output(json, lines))

@@ -5,22 +5,29 @@ import msgspec
 from ihcq_gui.cli.console import Output, table
 from ihcq_gui.cli.outputs.study import STALE
 from ihcq_gui.report.model_card import RESULT_COLUMNS, describe_card, result_rows
+from ihcq_gui.study.file import Study
+from ihcq_gui.study.labels import load_labels
 from ihcq_gui.study.model_file import ModelCard, Performance
+from ihcq_gui.study.samples import load_samples
 from ihcq_gui.workflows.experiments import Experiment, comparison
+from ihcq_gui.workflows.pipeline import Scored
+from ihcq_gui.workflows.readiness import unlabelled_note
 from ihcq_gui.workflows.scoring import Scores
-from ihcq_gui.workflows.training import TrainedModel
 
 _BORROWED = "Nothing was trained: the study uses a model from a file."
 
 
-def training_output(model: TrainedModel | None, missing: str) -> Output:
-    """How well the model does out of fold, or what is `missing` to train one."""
+def training_output(study: Study, scored: Scored) -> Output:
+    """How well the model does out of fold, or what is missing to train one."""
+    model, missing = scored.scores.model, scored.missing
     if model is None or missing:
         notes = [missing or _BORROWED]
         return Output(_results(None) | {"notes": notes}, notes)
     card = model.card
     lines = table([f"Out of fold, by {card.folds_by}", *RESULT_COLUMNS], result_rows(card))
-    return Output(_results(card), [*lines, *card.notes])
+    with study.reading() as db:
+        notes = [*unlabelled_note(load_samples(db), load_labels(db)), *card.notes]
+    return Output(_results(card) | {"notes": notes}, [*lines, *notes])
 
 
 def with_experiments(output: Output, experiments: list[Experiment]) -> Output:

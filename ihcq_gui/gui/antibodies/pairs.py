@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QSplitter, QToolButton, QVBoxLayout, QWidget
 
 from ihcq_gui.analysis.matching.matrix import RESEMBLANCE_COLOUR, VERDICT_COLOURS
 from ihcq_gui.analysis.matching.result import Pair
@@ -13,12 +13,14 @@ from ihcq_gui.gui.actions import Action, action_button, install
 from ihcq_gui.gui.antibodies.findings import Findings
 from ihcq_gui.gui.antibodies.matrix import MatrixView
 from ihcq_gui.gui.antibodies.pair_view import PairView
+from ihcq_gui.gui.antibodies.points import ask_to_carry_points
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.widgets.text import label, tooltip
 from ihcq_gui.workflows.antibodies import Overrulings
 
 _JOIN, _NEXT = "Group these two", "Next disagreement"
 _OUT = ("Take first out", "Take second out")
+_CARRY = ("From the first to the second…", "From the second to the first…")
 _MEASURES_TIP = (
     "Structure: how well the tissue aligns. From 0.5 up, it proves the sections adjacent.\n"
     "Staining: the correlation of DAB after alignment, from −1 to 1.\n"
@@ -53,6 +55,8 @@ class PairsPage(QWidget):
                 Action(_JOIN, self._join, icon="link-variant", tip="They are cut from one core"),
                 Action(_OUT[0], partial(self._take_out, 0), icon="link-variant-off", tip=out_tip),
                 Action(_OUT[1], partial(self._take_out, 1), icon="link-variant-off", tip=out_tip),
+                Action(_CARRY[0], partial(self._carry, 1)),
+                Action(_CARRY[1], partial(self._carry, -1)),
             ],
         )
         self._lay_out()
@@ -120,7 +124,9 @@ class PairsPage(QWidget):
         for widget in (self.verdict, self.explanation, self.measures):
             right.addWidget(widget)
         right.addWidget(self.view, 1)
-        right.addLayout(self._buttons([_JOIN, *_OUT], []))
+        below = self._buttons([_JOIN, *_OUT], [])
+        below.addWidget(self._carry_button())
+        right.addLayout(below)
         splitter = QSplitter(childrenCollapsible=False)
         for column in (left, right):
             pane = QWidget()
@@ -139,6 +145,19 @@ class PairsPage(QWidget):
         for text in icons:
             row.addWidget(action_button(self.commands[text], with_text=False))
         return row
+
+    def _carry_button(self) -> QToolButton:
+        carry = QToolButton()
+        carry.setText("Carry points")
+        carry.setToolTip("Find the points of a sheet, such as landmarks, in the other section")
+        carry.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        carry.addActions([self.commands[text] for text in _CARRY])
+        return carry
+
+    def _carry(self, direction: int) -> None:
+        if self._findings:
+            samples = [self._findings.found.samples[image] for image in sorted(self._chosen)]
+            ask_to_carry_points(self._session, self, *samples[::direction])
 
     def _selected_image(self) -> int | None:
         ids = [each.id for each in self._findings.found.samples] if self._findings else []

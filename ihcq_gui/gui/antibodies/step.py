@@ -1,10 +1,8 @@
 """The Antibodies step: do antibodies against one protein stain adjacent sections alike?"""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtWidgets import (
-    QFileDialog,
     QHBoxLayout,
     QStackedWidget,
     QTabWidget,
@@ -22,6 +20,7 @@ from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.step import Step
 from ihcq_gui.gui.tissue_maps.page import MapsPage
 from ihcq_gui.gui.widgets.messages import Banner, EmptyState, Remedy
+from ihcq_gui.gui.widgets.saving import SHEETS, ask_save_path, beside
 from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.workflows.antibodies import Overrulings, match_study, samples_to_match, write_summary
 
@@ -67,7 +66,9 @@ class AntibodiesStep(Step):
     def match(self) -> None:
         self.banner.say("")
         self.session.run_batch(
-            lambda study, progress: match_study(study, progress=progress),
+            lambda study, progress: match_study(
+                study, workers=self.session.workers, progress=progress
+            ),
             failed=self.banner.show_error,
         )
 
@@ -145,12 +146,8 @@ class AntibodiesStep(Step):
             self._warn(self.findings)
             self.session.announced.emit("Update the matching before you export it.")
         elif self.findings and (opened := self.session.study):
-            offer = str(opened.path.with_name(f"{opened.path.stem} antibodies"))
-            kinds = "CSV table (*.csv);;Excel workbook (*.xlsx)"
-            name, kind = QFileDialog.getSaveFileName(self, "Export summary", offer, kinds)
-            if name:
-                typed = Path(name).suffix.lower() in (".csv", ".tsv", ".xlsx")
-                path = Path(name if typed else name + kind.split("*")[-1].rstrip(")"))
+            proposal = beside(opened, f"{opened.name} antibodies")
+            if path := ask_save_path(self, "Export summary", proposal, SHEETS):
                 summary = self.findings.found.summary
                 self.session.edit(
                     lambda study: write_summary(study, path, summary),

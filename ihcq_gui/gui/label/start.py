@@ -7,6 +7,7 @@ from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.names import fold
 from ihcq_gui.phrases import counted
 from ihcq_gui.records import LabelKind
+from ihcq_gui.workflows.grouping import of_titration
 from ihcq_gui.workflows.overview import Overview
 from ihcq_gui.workflows.rounds import Order, Plan, is_complete
 
@@ -29,10 +30,15 @@ class StartCard(QFrame):
         self.repeats = QCheckBox("Show some images twice, to measure my consistency")
         self.blind = QCheckBox("Hide file names and settings")
         self.blind.setChecked(True)
+        self.everything = QCheckBox()
+        self.everything.setToolTip("Such as daily controls. Their labels do not move the protocol.")
+        self.everything.hide()
+        self._titration: set[int] = set()
         self._standing = label(role="muted", wrap=True)
         self.start = button("Start", self.start_requested.emit, primary=True)
         self._lay_out()
         self.name.textChanged.connect(self._show_standing)
+        self.everything.toggled.connect(self._show_standing)
         self.name.returnPressed.connect(self.start.click)
 
     def plan(self, order: Order | None = None) -> Plan:
@@ -41,10 +47,14 @@ class StartCard(QFrame):
         if order:
             return Plan(self.name.text(), order)
         chosen = Order.INFORMATIVE if self.informative.isChecked() else Order.RANDOM
-        return Plan(self.name.text(), chosen, self.repeats.isChecked())
+        return Plan(self.name.text(), chosen, self.repeats.isChecked(), self.everything.isChecked())
 
     def show_overview(self, overview: Overview) -> None:
         self._overview = overview
+        self._titration = {each.id for each in of_titration(overview.samples.values())}
+        others = len(overview.samples) - len(self._titration)
+        self.everything.setText(f"Add {counted(others, 'image')} of tissues that were not titrated")
+        self.everything.setVisible(others > 0)
         self._hint.setText(
             "Covers the design. Once the images are analysed, it also asks where the model is "
             "unsure."
@@ -54,12 +64,14 @@ class StartCard(QFrame):
         self._show_standing()
 
     def _show_standing(self) -> None:
-        name, total = fold(self.name.text()), len(self._overview.samples)
+        name = fold(self.name.text())
+        asked = self._overview.samples if self.everything.isChecked() else self._titration
         done = sum(
             each.kind is LabelKind.VOTE and is_complete(each) and fold(each.rater) == name
             for each in self._overview.labels
+            if each.sample_id in asked
         )
-        images = counted(total, "image")
+        images = counted(len(asked), "image")
         self._standing.setText(f"You have labelled {done} of {images}." if done else f"{images}.")
         self.start.setText("Resume" if done else "Start")
         self.start.setEnabled(bool(name))
@@ -84,6 +96,7 @@ class StartCard(QFrame):
             self._hint,
             self.repeats,
             self.blind,
+            self.everything,
         ):
             column.addWidget(widget)
         column.addSpacing(8)

@@ -32,7 +32,9 @@ class LabelStep(Step):
         self.card, self.summary, self.banner = StartCard(), Summary(), Banner()
         self.settle = button("Settle disagreements", partial(self._start, Order.DISPUTED))
         self._disputes = label(wrap=True)
-        self._transfers = install(self, Transfers(session, self, self.banner).table())
+        self._transfers = install(
+            self, Transfers(session, self, self.banner, self.card.everything).table()
+        )
         self._empty = EmptyState()
         add = Remedy("Add samples", partial(session.step_requested.emit, "Samples"))
         self._empty.say("Nothing to label yet", "The study has no images.", add)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QWidget
 
 from ihcq_gui.gui.actions import Action
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.widgets.messages import Banner
+from ihcq_gui.gui.widgets.saving import SHEETS, ask_save_path, beside
 from ihcq_gui.phrases import counted
+from ihcq_gui.progress import Progress
 from ihcq_gui.study.file import SUFFIX, Study
 from ihcq_gui.workflows.exchange import (
     Blinded,
@@ -17,15 +19,17 @@ from ihcq_gui.workflows.exchange import (
 )
 from ihcq_gui.workflows.importing import import_sheets
 
-_SHEETS = "Sheets (*.csv *.tsv *.xlsx)"
 _FAILURES_SHOWN = 5
 
 
 class Transfers:
     """Each outcome is told in `banner`."""
 
-    def __init__(self, session: Session, parent: QWidget, banner: Banner) -> None:
+    def __init__(
+        self, session: Session, parent: QWidget, banner: Banner, everything: QCheckBox
+    ) -> None:
         self._session, self._parent, self._banner = session, parent, banner
+        self._everything = everything
 
     def table(self) -> list[Action]:
         return [
@@ -41,12 +45,16 @@ class Transfers:
         ]
 
     def _write_copy(self) -> None:
-        if folder := self._ask(QFileDialog.getSaveFileName, "New folder for the copy", "Blinded"):
-            self._session.run_batch(
-                lambda study, progress: write_blinded_copy(study, folder, progress=progress),
-                self._report_copy,
-                self._banner.show_error,
+        session, everything = self._session, self._everything.isChecked()
+
+        def work(study: Study, progress: Progress) -> Blinded:
+            return write_blinded_copy(
+                study, folder, everything=everything, workers=session.workers, progress=progress
             )
+
+        title, proposal = "New folder for the copy", str(beside(session.study, "Blinded"))
+        if folder := QFileDialog.getSaveFileName(self._parent, title, proposal)[0]:
+            session.run_batch(work, self._report_copy, self._banner.show_error)
 
     def _report_copy(self, blinded: Blinded) -> None:
         images, folder = counted(blinded.samples, "image"), blinded.copy.path.parent
@@ -57,7 +65,7 @@ class Transfers:
         self._banner.say("\n".join(lines), "warning" if blinded.failures else "accent")
 
     def _merge(self) -> None:
-        if path := self._ask(QFileDialog.getOpenFileName, "Merge", "", f"Copies (*{SUFFIX})"):
+        if path := self._ask_open("Merge", f"Copies (*{SUFFIX})"):
             self._edit(lambda study: merge_blinded_copy(study, path).sentence)
 
     def _import(self) -> None:
@@ -65,20 +73,18 @@ class Transfers:
             total = import_sheets(study.path, labels=sheet).labels
             return f"The study now has {counted(total, 'label')}."
 
-        if sheet := self._ask(QFileDialog.getOpenFileName, "Import labels", "", _SHEETS):
+        if sheet := self._ask_open("Import labels", "Sheets (*.csv *.tsv *.xlsx)"):
             self._edit(work)
 
     def _export(self) -> None:
-        def work(study: Study) -> str:
-            return f"Wrote {counted(export_labels(study, sheet), 'label')} to {sheet}."
-
-        if sheet := self._ask(QFileDialog.getSaveFileName, "Export labels", "labels.xlsx", _SHEETS):
-            self._edit(work)
+        proposal = beside(self._session.study, "labels")
+        if sheet := ask_save_path(self._parent, "Export labels", proposal, SHEETS):
+            self._edit(
+                lambda study: f"Wrote {counted(export_labels(study, sheet), 'label')} to {sheet}."
+            )
 
     def _edit(self, work: Callable[[Study], str]) -> None:
         self._session.edit(work, self._banner.say, self._banner.show_error)
 
-    def _ask(
-        self, dialog: Callable[..., tuple[str, str]], title: str, name: str, kinds: str = ""
-    ) -> str:
-        return dialog(self._parent, title, name, kinds)[0]
+    def _ask_open(self, title: str, kinds: str) -> str:
+        return QFileDialog.getOpenFileName(self._parent, title, "", kinds)[0]

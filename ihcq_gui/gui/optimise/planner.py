@@ -3,12 +3,13 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QSpinBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
 from ihcq_gui.gui.optimise.tables import Listing
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.tasks import Lane
 from ihcq_gui.gui.widgets.figure import FigureView
+from ihcq_gui.gui.widgets.saving import SHEETS, ask_save_path, beside
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.progress import Progress
 from ihcq_gui.report.figures.drawing import Drawing
@@ -34,18 +35,22 @@ class Planner(QWidget):
         self.plan: Plan | None = None
         self.message = label(wrap=True)
         self.amount, self.time = QLineEdit("1:200", self), QLineEdit("30 min", self)
-        for field, name in ((self.amount, "Advised amount"), (self.time, "Advised time")):
+        self.tissues = QLineEdit(self, placeholderText="Tonsil, liver")
+        self.tissues.setToolTip("The sheet gets a row for each tissue at each setting")
+        self._advice = {"Antibody": self.amount, "Time": self.time, "Tissues": self.tissues}
+        for name, field in self._advice.items():
             field.setAccessibleName(name)
+            field.textEdited.connect(self.propose)
             field.setVisible(first)
         self.count = QSpinBox()
+        self.count.setAccessibleName("Number of settings")
         self.count.setRange(3 if first else 1, suggesting.MAX_COUNT)
         self.count.setValue(suggesting.FIRST_COUNT if first else suggesting.NEXT_COUNT)
         self.table = Listing("Proposed settings", ["", "Setting", "What it does"])
         self.figure = FigureView(session.tasks, "Proposed settings")
         self.save = button("Save as a sheet…", self._ask_to_save, icon="table", primary=True)
         self._lay_out()
-        for changed in (self.amount.textEdited, self.time.textEdited, self.count.valueChanged):
-            changed.connect(self.propose)
+        self.count.valueChanged.connect(self.propose)
 
     def show_windows(self, windows: Windows, tissue: str | None, view: View | None) -> None:
         self._subject = windows, tissue, view
@@ -53,11 +58,12 @@ class Planner(QWidget):
 
     def propose(self) -> None:
         amount, time, count = self.amount.text(), self.time.text(), self.count.value()
+        tissues = list(filter(None, map(str.strip, self.tissues.text().split(","))))
         subject = self._subject
 
         def work(_: Progress) -> tuple[Plan, Drawing | None]:
             if subject is None:
-                return suggesting.plan_first(amount, time, count), None
+                return suggesting.plan_first(amount, time, count, tissues), None
             windows, tissue, view = subject
             plan = suggesting.suggest(windows, count, tissue)
             return plan, draw_plan(view, plan.proposals) if view else None
@@ -86,18 +92,15 @@ class Planner(QWidget):
         self.figure.show_drawing(None)
 
     def _ask_to_save(self) -> None:
-        name, kind = QFileDialog.getSaveFileName(
-            self, "Save the sheet", "To stain", "Excel (*.xlsx);;CSV (*.csv)"
-        )
-        if name:
-            self.write(Path(name if Path(name).suffix else name + kind[kind.index(".") : -1]))
+        proposal = beside(self._session.study, "To stain")
+        if path := ask_save_path(self, "Save the sheet", proposal, SHEETS):
+            self.write(path)
 
     def _lay_out(self) -> None:
         controls, body, column = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
-        fields = {"Antibody": self.amount, "Time": self.time} if self._first else {}
+        fields = self._advice if self._first else {}
         for name, field in {**fields, "Settings": self.count}.items():
-            field.setAccessibleName(name)
-            field.setFixedWidth(96)
+            field.setFixedWidth(160 if field is self.tissues else 80)
             controls.addWidget(label(name, "muted"))
             controls.addWidget(field)
         controls.addStretch()

@@ -69,8 +69,8 @@ class OptimiseStep(Step):
         self.panel.tissue.activated.connect(
             lambda: desk.show_tissue(self.panel.tissue.currentData())
         )
-        self.panel.criteria_moved.connect(self._try_criteria)
-        self.panel.criteria_set.connect(desk.keep)
+        self.panel.criteria.moved.connect(desk.try_criteria)
+        self.panel.criteria.settled.connect(desk.keep)
         self.panel.chosen.connect(self._choose)
         self.panel.reset.connect(self._reset_box)
         self.panel.bootstrap.toggled.connect(self._resample)
@@ -104,7 +104,7 @@ class OptimiseStep(Step):
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.finished.connect(lambda: self.session.tasks.cancel(planner))
         QVBoxLayout(dialog).addWidget(planner)
-        dialog.resize(680, 460)
+        dialog.resize(780, 460)
         dialog.show()
         planner.propose()
 
@@ -163,7 +163,7 @@ class OptimiseStep(Step):
             return Remedy("Back to the study", partial(self.open_sheet, None))
         if step:
             return Remedy(text, partial(self.session.step_requested.emit, step))
-        return Remedy(text, partial(self.session.run_batch, _train))
+        return Remedy(text, partial(self.session.run_batch, self._update))
 
     def _refuse(self, cause: str) -> None:
         self.desk.start_over(self.desk.sheet)
@@ -189,7 +189,7 @@ class OptimiseStep(Step):
         else:
             self.banner.say(notice, "accent" if sheet else "warning", self._remedy("Update", None))
         self.panel.offer(windows, self.desk.tissue)
-        self.panel.show_criteria(self.desk.choices.criteria)
+        self.panel.criteria.show_criteria(self.desk.choices.criteria, windows.unit)
         self.tabs.setTabVisible(self.tabs.indexOf(self.comparison), len(windows.levels) > 1)
         self._pages.setCurrentIndex(1)
         self._show_tab()
@@ -219,10 +219,6 @@ class OptimiseStep(Step):
             self.explorer.show_view(view, has_images=not self.desk.sheet)
         if self._resampled is not (view and view.scene):
             self._resample()
-
-    def _try_criteria(self) -> None:
-        if self.desk.choices:
-            self.desk.try_criteria(self.panel.criteria(self.desk.choices.criteria))
 
     def _choose(self, changes: dict[str, object]) -> None:
         if "tissues" in changes:
@@ -256,8 +252,7 @@ class OptimiseStep(Step):
         self.panel.wander.setText(describe_wander(wander) if wander else "")
         self.panel.wander.setVisible(self.panel.bootstrap.isChecked())
 
-
-def _train(study: Study, progress: Progress) -> None:
-    scored = update_scores(study, progress=progress)
-    if scored.missing and not scored.scores.label_free:
-        raise NotEnoughDataError(scored.missing)
+    def _update(self, study: Study, progress: Progress) -> None:
+        scored = update_scores(study, workers=self.session.workers, progress=progress)
+        if scored.missing and not scored.scores.label_free:
+            raise NotEnoughDataError(scored.missing)

@@ -5,23 +5,20 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog
 
 from ihcq_gui.gui.actions import Action
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.shell.workspace import Workspace
-from ihcq_gui.gui.widgets.messages import Banner, Remedy
+from ihcq_gui.gui.widgets.messages import Banner
+from ihcq_gui.gui.widgets.outcome import tell_written
+from ihcq_gui.gui.widgets.saving import SHEETS, ask_save_path, beside
 from ihcq_gui.progress import Progress
+from ihcq_gui.workflows.batch import Workers
 
 if TYPE_CHECKING:
     from ihcq_gui.workflows.exporting.destinations import Written
     from ihcq_gui.workflows.reporting.source import ReportSource
-
-_SHEETS = {"Excel workbook (*.xlsx)": ".xlsx", "CSV (*.csv)": ".csv", "TSV (*.tsv)": ".tsv"}
-_PDF = {"PDF (*.pdf)": ".pdf"}
-_FAILURES_SHOWN = 3
 
 
 class ExportMenu:
@@ -45,40 +42,32 @@ class ExportMenu:
         ]
 
     def ask_report(self) -> None:
-        if path := self._ask_file("report", _PDF):
+        if path := self._ask_file("report", {".pdf": "PDF"}):
             self._start(partial(_report, path))
 
     def _ask_sheet(self, kind: str) -> None:
-        if path := self._ask_file(kind, _SHEETS):
+        if path := self._ask_file(kind, SHEETS):
             self._start(partial(_export, {kind: path}))
 
     def _ask_folder(self, kind: str, **options: str) -> None:
         if study := self._session.study:
-            start = str(study.path.parent)
+            start = str(beside(study))
             if name := QFileDialog.getExistingDirectory(self._workspace, "Export into", start):
                 self._start(partial(_export, {kind: Path(name), **options}))
 
-    def _ask_file(self, kind: str, suffixes: dict[str, str]) -> Path | None:
+    def _ask_file(self, kind: str, kinds: dict[str, str]) -> Path | None:
         if (source := self._source()) is None:
             return None
-        usual = next(iter(suffixes.values()))
-        offer = source.path.with_name(f"{source.path.stem} {kind}{usual}")
-        name, chosen = QFileDialog.getSaveFileName(
-            self._workspace, f"Write the {kind}", str(offer), ";;".join(suffixes)
-        )
-        if not name or Path(name).suffix.lower() in suffixes.values():
-            return Path(name) if name else None
-        path = Path(name + suffixes.get(chosen, usual))
-        if path.exists():  # The dialog did not ask about replacing this name.
-            self._banner.show_error(f"{path} exists already. Pick it in the dialog to replace it.")
-            return None
-        return path
+        proposal = beside(self._session.study, f"{source.path.stem} {kind}")
+        return ask_save_path(self._workspace, f"Write the {kind}", proposal, kinds)
 
-    def _start(self, work: Callable[["ReportSource", Progress], "Written"]) -> None:
+    def _start(self, work: Callable[["ReportSource", Workers, Progress], "Written"]) -> None:
         self._banner.hide()
         if source := self._source():
             self._session.run_batch(
-                lambda _, progress: work(source, progress), self._tell, self._banner.show_error
+                lambda _, progress: work(source, self._session.workers, progress),
+                partial(tell_written, self._banner),
+                self._banner.show_error,
             )
 
     def _source(self) -> "ReportSource | None":
@@ -92,26 +81,18 @@ class ExportMenu:
                 return ScoreSheet(step.desk.sheet, step.desk.choices)
         return self._session.study
 
-    def _tell(self, written: "Written") -> None:
-        lines, files, remedy = [written.sentence], written.files, None
-        if written.failures:
-            lines.append(f"Samples that could not be measured: {len(written.failures)}.")
-            lines += [f"{each.title}: {why}" for each, why in written.failures[:_FAILURES_SHOWN]]
-        if files:
-            url = QUrl.fromLocalFile(str(files[0].parent if files[1:] else files[0]))
-            remedy = Remedy("Open", lambda: QDesktopServices.openUrl(url))
-        self._banner.say("\n".join(lines), "warning" if written.failures else "accent", remedy)
 
-
-def _report(path: Path, source: "ReportSource", progress: Progress) -> "Written":
+def _report(path: Path, source: "ReportSource", workers: Workers, progress: Progress) -> "Written":
     progress("Preparing the report", 0, 0)
     from ihcq_gui.workflows.reporting.report import write_report
 
-    return write_report(source, path, progress=progress)
+    return write_report(source, path, workers=workers, progress=progress)
 
 
-def _export(wanted: dict[str, Any], source: "ReportSource", progress: Progress) -> "Written":
+def _export(
+    wanted: dict[str, Any], source: "ReportSource", workers: Workers, progress: Progress
+) -> "Written":
     progress("Preparing the export", 0, 0)
     from ihcq_gui.workflows.exporting.export import Exports, export
 
-    return export(source, Exports(**wanted), progress=progress)
+    return export(source, Exports(**wanted), workers=workers, progress=progress)

@@ -32,7 +32,10 @@ class Notices(QWidget):
     def _ask_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Where are the images now?"):
             self._session.run_batch(
-                lambda study, progress: relink(study, folder, progress=progress), self._show_found
+                lambda study, progress: relink(
+                    study, folder, workers=self._session.workers, progress=progress
+                ),
+                self._show_found,
             )
 
     def _show_found(self, result: Relinked) -> None:

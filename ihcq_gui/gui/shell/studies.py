@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtCore import QObject, QSettings, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from ihcq_gui.errors import SheetError
@@ -12,6 +13,7 @@ from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.shell.closing import ClosingGuard
 from ihcq_gui.gui.shell.dialogs import show_backup, show_restored
 from ihcq_gui.gui.tasks import Lane
+from ihcq_gui.gui.widgets.saving import beside
 from ihcq_gui.progress import Progress
 from ihcq_gui.sheets.columns import COLUMNS
 from ihcq_gui.sheets.grid import SHEET_SUFFIXES
@@ -50,7 +52,7 @@ class Studies(QObject):
         name, _ = QFileDialog.getSaveFileName(
             self._window,
             "New study",
-            f"Titration{SUFFIX}",
+            str(beside(None, f"Titration{SUFFIX}")),
             _FILTER,
             # A study is never replaced, so the dialog must not offer to.
             options=QFileDialog.Option.DontConfirmOverwrite,
@@ -74,10 +76,14 @@ class Studies(QObject):
     def open_demo(self) -> None:
         def prepare(progress: Progress) -> Study:
             study = build_demo(progress=progress)
-            run(study, progress=progress)
+            run(study, workers=self._session.workers, progress=progress)
             return study
 
         self._load(prepare, Lane.BATCH)
+
+    def show_folder(self) -> None:
+        if study := self._session.study:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(study.path.parent)))
 
     def close(self) -> None:
         self._session.show_study(None, Overview())

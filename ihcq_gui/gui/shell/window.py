@@ -7,12 +7,12 @@ from PySide6.QtCore import QByteArray, QSettings
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QVBoxLayout, QWidget
 
-from ihcq_gui.gui import theme
 from ihcq_gui.gui.actions import Action, install
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.shell import about, dialogs
 from ihcq_gui.gui.shell.exports import ExportMenu
 from ihcq_gui.gui.shell.manual import FIRST_PAGE, Manual
+from ihcq_gui.gui.shell.preferences import PreferencesDialog, apply_theme, preferred_workers
 from ihcq_gui.gui.shell.status import StatusBar
 from ihcq_gui.gui.shell.steps import STEPS
 from ihcq_gui.gui.shell.studies import Studies
@@ -21,14 +21,13 @@ from ihcq_gui.gui.shell.workspace import Workspace
 from ihcq_gui.gui.step import Step
 from ihcq_gui.gui.widgets.messages import Banner
 
-_THEMES = {"As the system": None, "Light": theme.LIGHT, "Dark": theme.DARK}
-
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
-        self._apply_theme()
+        apply_theme()
         self.session = Session(self)
+        self.session.use_workers(preferred_workers())
         self.studies = Studies(self.session, self)
         self.banner = Banner()
         self.welcome = Welcome(self.studies)
@@ -82,7 +81,8 @@ class MainWindow(QMainWindow):
         self._fill(file, Action("Write the &report…", exports.ask_report, "Ctrl+P"))
         session.report_requested.connect(exports.ask_report)
         self._fill(file.addMenu("&Export"), *exports.table())
-        self._handing_over = file.actions()[-2:]
+        self._fill(file, Action("Show the study’s fo&lder", studies.show_folder))
+        self._handing_over = file.actions()[-3:]
         file.addSeparator()
         self._fill(
             file,
@@ -97,6 +97,8 @@ class MainWindow(QMainWindow):
             action.setShortcut(keys)
             edit.addAction(action)
             self.addAction(action)
+        edit.addSeparator()
+        self._fill(edit, Action("&Preferences…", self._show_preferences, "Ctrl+,"))
         self._study_menu = self._add_menu(
             "&Study",
             Action("&Update results", session.update_results, "F5"),
@@ -108,9 +110,6 @@ class MainWindow(QMainWindow):
             ),
         )
         self._step_menu = self._add_menu("")
-        self._add_menu(
-            "&Theme", *(Action(name, partial(self._choose_theme, name)) for name in _THEMES)
-        )
         self._add_menu(
             "&Help",
             Action("&Help for this step", self._show_help, "F1"),
@@ -158,9 +157,8 @@ class MainWindow(QMainWindow):
     def _show_crash(self, error: BaseException) -> None:
         dialogs.show_crash(self, error)
 
-    def _choose_theme(self, name: str) -> None:
-        QSettings().setValue("theme", name)
-        self._apply_theme()
+    def _show_preferences(self) -> None:
+        PreferencesDialog(self.session, self).open()
 
     def _apply_theme(self) -> None:
-        theme.apply(_THEMES.get(str(QSettings().value("theme"))))
+        apply_theme()

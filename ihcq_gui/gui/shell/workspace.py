@@ -10,6 +10,7 @@ from ihcq_gui.gui.shell.sample_list import SampleList
 from ihcq_gui.gui.shell.steps import STEPS, StepEntry, StepStack
 from ihcq_gui.gui.step import Step
 from ihcq_gui.gui.widgets.text import button, label
+from ihcq_gui.phrases import counted
 from ihcq_gui.study.codec import digest
 from ihcq_gui.study.file import Study
 
@@ -33,6 +34,8 @@ class Workspace(QWidget):
         self.simulated.setToolTip("IHCQ drew these images, and simulated the raters.")
         self.read_only = label("Read-only", "badge")
         self.read_only.setToolTip("To change this study, copy its file to a folder of your own.")
+        self.cluster = label("On a cluster", "badge")
+        self.cluster.setToolTip("Images are analysed by the Dask scheduler in Edit ▸ Preferences.")
         self.notices = Notices(session)
         self.update_button = button("", session.update_results, icon="refresh", primary=True)
         self.samples = SampleList(session)
@@ -45,6 +48,7 @@ class Workspace(QWidget):
         session.step_requested.connect(self.show_step)
         session.study_changed.connect(self._show_first_step)
         session.overview_changed.connect(self._show_state)
+        session.workers_changed.connect(self._show_state)
         session.tasks.batch_running.connect(self._show_state)
 
     @property
@@ -61,7 +65,7 @@ class Workspace(QWidget):
         top.setContentsMargins(8, 0, 10, 0)
         top.addWidget(self.tabs)
         top.addStretch()
-        for widget in (self.simulated, self.read_only, self.update_button):
+        for widget in (self.simulated, self.read_only, self.cluster, self.update_button):
             top.addWidget(widget, alignment=Qt.AlignmentFlag.AlignVCenter)
         body = QHBoxLayout()
         body.addWidget(self.samples)
@@ -105,9 +109,10 @@ class Workspace(QWidget):
         overview = self._session.overview
         self.simulated.setVisible(overview.settings.simulated)
         self.read_only.setVisible(overview.is_read_only)
+        self.cluster.setVisible(bool(self._session.workers.scheduler))
         count = overview.unanalysed
         untrained = bool(overview.labels) and overview.scores.card is None
-        text = f"Analyse {count} image{'s' * (count > 1)}" if count else "Update results"
+        text = f"Analyse {counted(count, 'image')}" if count else "Update results"
         self.update_button.setText(text)
         due = bool(count) or untrained or overview.scores.stale
         self.update_button.setVisible(

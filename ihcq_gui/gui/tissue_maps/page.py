@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import (
     QCheckBox,
+    QFileDialog,
     QHBoxLayout,
     QSizePolicy,
     QSlider,
@@ -36,8 +38,12 @@ from ihcq_gui.gui.viewer.camera import Point
 from ihcq_gui.gui.viewer.keys import WhileHeld, install_zoom
 from ihcq_gui.gui.viewer.layers import Layer
 from ihcq_gui.gui.viewer.viewer import Viewer
+from ihcq_gui.gui.widgets.messages import Banner
+from ihcq_gui.gui.widgets.outcome import tell_written
 from ihcq_gui.gui.widgets.panel import SidePanel
-from ihcq_gui.gui.widgets.text import label
+from ihcq_gui.gui.widgets.saving import beside
+from ihcq_gui.gui.widgets.text import button, label
+from ihcq_gui.workflows.exporting.maps import export_maps
 
 _OVERLAY_KEYS = dict(zip(Overlay, "IBC2345", strict=True))
 _VIEW_HINT = "Drag to pan, scroll to zoom. Hold Space to see the bare image."
@@ -56,7 +62,7 @@ class MapsPage(Step):
         self.viewer.setAccessibleName("Tissue map")
         self.brush = BrushTool(self.viewer)
         self.trainer = Trainer(session, self)
-        self.shares = Shares()
+        self.banner, self.shares = Banner(), Shares()
         self.plots = Plots(session.tasks, self.trainer)
         self.readout = label(_VIEW_HINT, "muted")
         self.opacity = QSlider(Qt.Orientation.Horizontal)
@@ -77,6 +83,7 @@ class MapsPage(Step):
         self.trainer.changed.connect(self._draw_painting)
         self.trainer.classifier_changed.connect(self._compute)
         self.trainer.retrained.connect(self._show_result)
+        session.study_changed.connect(self.banner.hide)
 
     def show_selection(self) -> None:
         self._clear("Choose a sample to see its maps.")
@@ -84,6 +91,23 @@ class MapsPage(Step):
             self.viewer.show_message(f"Opening {sample.title}…")
             self.session.tasks.submit(
                 lambda _: open_sample(sample), self._show_sample, self._clear, key=(self, "sample")
+            )
+
+    def ask_to_export(self) -> None:
+        session, removing = self.session, self.remove_dab.isChecked()
+        if name := QFileDialog.getExistingDirectory(
+            self, "Export into", str(beside(session.study))
+        ):
+            session.run_batch(
+                lambda study, progress: export_maps(
+                    study,
+                    Path(name),
+                    remove_dab=removing,
+                    workers=session.workers,
+                    progress=progress,
+                ),
+                partial(tell_written, self.banner),
+                self.banner.show_error,
             )
 
     def _install_actions(self) -> dict[str, QAction]:
@@ -118,13 +142,14 @@ class MapsPage(Step):
         self.readout.setContentsMargins(8, 3, 8, 3)
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         middle = QVBoxLayout()
-        for part in (bar, split, self.readout):
+        for part in (self.banner, bar, split, self.readout):
             middle.addWidget(part)
         panel = SidePanel()
         panel.add_section("Composition").addRow(self.shares)
         form = panel.add_section("Maps")
         form.addRow("Opacity", self.opacity)
         form.addRow(self.remove_dab)
+        form.addRow(button("Export the maps of all samples…", self.ask_to_export))
         panel.add_section("DAB classifier").addRow(self.painting)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)

@@ -14,6 +14,7 @@ from ihcq_gui.gui.widgets.text import button, label, tooltip
 from ihcq_gui.progress import Progress
 from ihcq_gui.study.file import Study
 from ihcq_gui.workflows.analysing import analyse
+from ihcq_gui.workflows.batch import Workers
 from ihcq_gui.workflows.experiments import Experiment, comparison, run_experiments
 from ihcq_gui.workflows.training import Recipe, set_recipe
 
@@ -73,7 +74,8 @@ class Advanced(QWidget):
         self.reset.setEnabled(idle)
 
     def _run(self) -> None:
-        self._session.run_batch(_analyse_and_compare, failed=self.refused.emit)
+        work = partial(_analyse_and_compare, self._session.workers)
+        self._session.run_batch(work, failed=self.refused.emit)
 
     def _use_row(self) -> None:
         self._choose(self._rows[self.table.currentRow()].recipe)
@@ -83,6 +85,6 @@ class Advanced(QWidget):
         self._session.edit(partial(set_recipe, recipe=recipe), failed=self.refused.emit)
 
 
-def _analyse_and_compare(study: Study, progress: Progress) -> None:
-    analyse(study, progress=progress)
-    run_experiments(study, progress=progress)
+def _analyse_and_compare(workers: Workers, study: Study, progress: Progress) -> None:
+    analyse(study, workers=workers, progress=progress)
+    run_experiments(study, workers=workers, progress=progress)

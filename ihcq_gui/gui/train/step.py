@@ -1,7 +1,6 @@
 """The Train step: learn quality from the labels, and see how far it can be trusted."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -19,12 +18,14 @@ from ihcq_gui.gui.train.material import MaterialPage
 from ihcq_gui.gui.train.results import Results
 from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.gui.widgets.panel import SidePanel
+from ihcq_gui.gui.widgets.saving import ask_save_path, beside
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.progress import Progress
 from ihcq_gui.report.model_card import describe_card
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.model_file import SUFFIX, write_model
 from ihcq_gui.workflows.analysing import analyse
+from ihcq_gui.workflows.batch import Workers
 from ihcq_gui.workflows.borrowing import use_model
 from ihcq_gui.workflows.experiments import Experiment, experiments
 from ihcq_gui.workflows.overview import Overview
@@ -79,7 +80,7 @@ class TrainStep(Step):
         self.staleness.say(_STALE if scores.stale else "", "warning")
         origin = f"From {scores.borrowed.file_name}. " if scores.borrowed else ""
         self.card.setText(origin + describe_card(card) if card else "There is no model yet.")
-        notes = [*scores.notes, *wording.relevant_notes(card.notes, overview)] if card else []
+        notes = [*scores.notes, *card.notes] if card else []
         self.notes.setText("\n\n".join(notes))
         self.notes.setVisible(bool(self.notes.text()))
         self._enable()
@@ -87,7 +88,7 @@ class TrainStep(Step):
             self.session.tasks.submit(lambda _: _survey(study, overview), self._show, key=self)
 
     def train(self) -> None:
-        self._start(_train)
+        self._start(partial(_train, self.session.workers))
 
     def save_model(self, path: Path) -> None:
         if portable := self.session.overview.scores.portable:
@@ -99,7 +100,7 @@ class TrainStep(Step):
             )
 
     def use_model(self, path: Path) -> None:
-        self._start(partial(_borrow, path))
+        self._start(partial(_borrow, path, self.session.workers))
 
     def _lay_out(self) -> None:
         titles = {self.material: "Labels", self.results: "Results", self.advanced: "Advanced"}
@@ -152,9 +153,9 @@ class TrainStep(Step):
 
     def _ask_to_save(self) -> None:
         if study := self.session.study:
-            suggested = str(study.path.with_suffix(SUFFIX))
-            if name := QFileDialog.getSaveFileName(self, "Save model", suggested, _FILES)[0]:
-                self.save_model(Path(name if Path(name).suffix else name + SUFFIX))
+            proposal = beside(study, study.name)
+            if path := ask_save_path(self, "Save model", proposal, {SUFFIX: "IHCQ model"}):
+                self.save_model(path)
 
     def _ask_to_open(self) -> None:
         if name := QFileDialog.getOpenFileName(self, "Use a saved model", "", _FILES)[0]:
@@ -163,17 +164,14 @@ class TrainStep(Step):
 
 def _survey(study: Study, overview: Overview) -> tuple[Readiness, list[Experiment]]:
     rows = experiments(study)
-    ready = readiness(overview, rows[0].recipe.settings)
-    if ready.can_train:
-        ready = replace(ready, notes=tuple(wording.relevant_notes(ready.notes, overview)))
-    return ready, rows
+    return readiness(overview, rows[0].recipe.settings), rows
 
 
-def _train(study: Study, progress: Progress) -> None:
-    if missing := update_scores(study, own_model=True, progress=progress).missing:
+def _train(workers: Workers, study: Study, progress: Progress) -> None:
+    if missing := update_scores(study, own_model=True, workers=workers, progress=progress).missing:
         raise NotEnoughDataError(missing)
 
 
-def _borrow(path: Path, study: Study, progress: Progress) -> None:
+def _borrow(path: Path, workers: Workers, study: Study, progress: Progress) -> None:
     use_model(study, path)
-    analyse(study, progress=progress)
+    analyse(study, workers=workers, progress=progress)

@@ -1,10 +1,10 @@
 """What the Train step says about a model."""
 
-from collections.abc import Iterable
 from statistics import fmean
 
 from ihcq_gui.analysis.quality.evaluation import Evaluation
 from ihcq_gui.analysis.quality.report import MetricReport
+from ihcq_gui.phrases import counted
 from ihcq_gui.study.model_file import ModelCard
 from ihcq_gui.workflows.overview import Overview
 
@@ -29,14 +29,6 @@ def caption(result: Evaluation, row: int) -> str:
     return f"{label}\n{100 * chances.max():.0f} % {result.classes[chances.argmax()]}"
 
 
-def relevant_notes(notes: Iterable[str], overview: Overview) -> list[str]:
-    """Those that do not ask for labels of a tissue that nobody has set out to label."""
-    samples = overview.samples
-    labelled = {samples[x.sample_id].tissue_name for x in overview.labels if x.sample_id in samples}
-    untouched = [f"“{name}”" for name in overview.tissues if name not in labelled]
-    return [note for note in notes if not any(name in note for name in untouched)]
-
-
 def training_state(overview: Overview, *, can_train: bool) -> tuple[str, bool]:
     """What training would do now, and whether there is any point in it."""
     scores, waiting = overview.scores, overview.unanalysed
@@ -44,7 +36,6 @@ def training_state(overview: Overview, *, can_train: bool) -> tuple[str, bool]:
         return "There is not enough to learn from yet.", False
     if scores.model and not scores.stale and not waiting:
         return "The model is up to date with the labels.", False
-    images = "1 image" if waiting == 1 else f"{waiting} images"
-    first = f"Analyses {images}, then learns" if waiting else "Learns"
+    first = f"Analyses {counted(waiting, 'image')}, then learns" if waiting else "Learns"
     instead = ", in place of the saved model" if scores.borrowed else ""
     return f"{first} from this study's labels{instead}.", True

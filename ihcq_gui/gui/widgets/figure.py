@@ -1,6 +1,5 @@
 """A figure that is drawn on a worker thread, can be clicked, and saves as PNG or SVG."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
@@ -14,11 +13,12 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPen,
 )
-from PySide6.QtWidgets import QFileDialog, QSizePolicy, QToolTip, QWidget
+from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from ihcq_gui.gui import theme
 from ihcq_gui.gui.actions import Action, install
 from ihcq_gui.gui.tasks import Lane, TaskRunner
+from ihcq_gui.gui.widgets.saving import ask_save_path, beside
 from ihcq_gui.gui.widgets.text import tooltip
 from ihcq_gui.progress import Progress
 from ihcq_gui.report.figures.drawing import Drawing, Ink
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ihcq_gui.report.figures.rendering import Rendered
 
 _ARROWS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
+_PICTURES = {".png": "PNG picture", ".svg": "SVG drawing"}
 
 
 class FigureView(QWidget):
@@ -137,12 +138,9 @@ class FigureView(QWidget):
 
 def ask_to_save_figure(view: QWidget, tasks: TaskRunner, drawing: Drawing) -> None:
     """Save `drawing` in the proportions of `view`, under a name that the user chooses."""
-    name, kind = QFileDialog.getSaveFileName(
-        view, "Save figure", view.accessibleName(), "PNG picture (*.png);;SVG drawing (*.svg)"
-    )
-    if not name:
+    path = ask_save_path(view, "Save figure", beside(None, view.accessibleName()), _PICTURES)
+    if path is None:
         return
-    path = Path(name if Path(name).suffix else f"{name}.{kind[:3].lower()}")
     width, height = view.width(), view.height()
 
     def work(_: Progress) -> None:

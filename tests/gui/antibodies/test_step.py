@@ -1,12 +1,15 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from ihcq_gui.gui.antibodies.pair_view import Mode
 from ihcq_gui.gui.antibodies.step import AntibodiesStep
+from ihcq_gui.sheets.points import read_points
+from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.simulation import paired
 from ihcq_gui.study.file import Study
 from ihcq_gui.workflows.antibodies import match_study
@@ -88,11 +91,28 @@ def test_sections_of_different_cores_are_shown_as_scanned(step, session, settle)
 
 
 def test_a_dot_in_the_name_of_an_export_is_no_suffix(step, session, settle, tmp_path, monkeypatch):
-    answer = str(tmp_path / "panel v1.2"), "CSV table (*.csv)"
+    answer = str(tmp_path / "panel v1.2"), "CSV (*.csv)"
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: answer)
     step.commands["Export summary…"].trigger()
     settle(session)
     assert len((tmp_path / "panel v1.2.csv").read_text("utf-8").splitlines()) == 4
+
+
+def test_points_are_carried_to_the_other_section_and_back(
+    step, session, settle, tmp_path, monkeypatch
+):
+    start = np.array([[0.4, 0.5], [0.6, 0.3]]) * paired.SIZE_PX
+    sheets = [tmp_path / f"{n}.csv" for n in range(3)]
+    write_table(sheets[0], "xy", start.tolist())
+    given, wanted = iter(sheets), iter(sheets[1:])
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(next(given)), ""))
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(next(wanted)), ""))
+    step.pairs.choose(0, 1)
+    for text in ("From the first to the second…", "From the second to the first…"):
+        step.pairs.commands[text].trigger()
+        settle(session)
+    assert np.abs(read_points(sheets[1]) - start).max() > 10
+    assert read_points(sheets[2]) == pytest.approx(start, abs=3)
 
 
 def test_groups_can_be_overruled_and_restored_and_go_stale(step, session, settle):

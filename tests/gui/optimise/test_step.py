@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
+from ihcq_gui.analysis.parameters.sensitivity import Drift, Tolerance
 from ihcq_gui.analysis.parameters.wording import headline
 from ihcq_gui.gui.optimise.expectations import ExpectationsDialog
 from ihcq_gui.gui.optimise.painting import to_pixels
@@ -67,14 +68,29 @@ def test_a_slider_redraws_the_region_and_is_stored(step, session, study, settle)
     step.desk.show_tissue(next(iter(step.desk.windows.tissues)))
     settle(session)
     assert step.explorer.quality.overlay.region
-    step.panel.amount.setValue(50)
-    step.panel.time.setValue(50)
-    step.panel.minimum.setValue(99)
-    step.panel.assurance.setValue(99)
+    step.panel.criteria.amount.setValue(50)
+    step.panel.criteria.time.setValue(50)
+    step.panel.criteria.minimum.setValue(99)
+    step.panel.criteria.assurance.setValue(99)
     settle(session)
     assert not step.explorer.quality.overlay.region
     assert step.desk.view.land.criteria == load_choices(study).criteria
     assert load_choices(study).criteria.min_quality == 0.99
+
+
+def test_a_tolerance_is_typed_as_a_fixed_step_in_a_unit_that_fits(
+    step, session, study, qtbot, settle
+):
+    form = step.panel.criteria
+    for setting, text in (("time_s", "2 min"), ("amount", "20"), ("amount", "1 ug/mL")):
+        form.steps[setting].selectAll()
+        qtbot.keyClicks(form.steps[setting], text)
+        qtbot.keyClick(form.steps[setting], Qt.Key.Key_Return)
+    assert "1 ug/mL" in form.fault.message.text()  # The study has dilutions.
+    form.minimum.setValue(70)
+    settle(session)
+    assert load_choices(study).criteria.tolerance == Tolerance(Drift(20, 0), Drift(120, 0))
+    assert [field.text() for field in form.steps.values()] == ["±20", "±120 s"]
 
 
 def test_a_click_links_the_views_and_shows_the_nearest_stains(step, session, qtbot):
@@ -97,6 +113,9 @@ def test_one_factor_gives_curves_and_two_lots_a_comparison(step, session, study,
     assert [axis.title for axis in step.desk.view.scene.chart.axes] == ["Dilution"]
     table = step.comparison.table
     assert [table.topLevelItem(row).text(0) for row in range(3)] == ["600", "1800", "3600"]
+    step.panel.factors.item(0).setCheckState(Qt.CheckState.Unchecked)
+    settle(session)
+    assert list(step.desk.windows.levels) == [""]
 
 
 def test_a_sheet_of_scores_is_explored_without_touching_the_study(
@@ -107,7 +126,7 @@ def test_a_sheet_of_scores_is_explored_without_touching_the_study(
     step.open_sheet(tmp_path / "qv.csv")
     settle(session)
     assert step.sentence.text().startswith("Use 8 µg/mL")
-    step.panel.minimum.setValue(60)
+    step.panel.criteria.minimum.setValue(60)
     step.tabs.setCurrentWidget(step.planner)
     settle(session)
     step.planner.write(tmp_path / "next.csv")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QFileDialog
 
 from ihcq_gui.analysis.tissue_maps.classifier import Dye
 from ihcq_gui.gui.tissue_maps.page import MapsPage
@@ -96,3 +97,15 @@ def test_an_unreadable_sample_shows_its_cause_and_none_of_the_last_ones_numbers(
     settle(page.session)
     assert "empty" in page.viewer.message
     assert page.shares.cells["Image"][0].text() == "–"
+
+
+def test_exported_maps_are_those_of_the_command(page, session, settle, tmp_path, monkeypatch):
+    window, command = tmp_path / "window", tmp_path / "command"
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(window))
+    page.ask_to_export()
+    settle(session)
+    map_images([tmp_path / "a.png"], out=command)
+    pictures = [{x.name: x.read_bytes() for x in f.glob("*.png")} for f in (window, command)]
+    assert pictures[0] == pictures[1] != {}
+    assert len((window / "composition.csv").read_text().splitlines()) == 2
+    assert "b.png" in page.banner.message.text()

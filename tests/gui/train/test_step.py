@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
@@ -76,12 +74,3 @@ def test_it_says_what_is_missing_before_training(step, session, study, settle):
     settle(session)
     assert "more samples labelled" in step.material.notes.text()
     assert not step.buttons["Train"].isEnabled()
-
-
-def test_it_does_not_ask_for_labels_of_a_tissue_that_has_none(step, session, study, settle):
-    contents = session.overview
-    labels = [x for x in contents.labels if contents.samples[x.sample_id].tissue != "Breast 0"]
-    assert len(labels) < len(contents.labels)
-    session.show_study(study, replace(contents, labels=labels))
-    settle(session)
-    assert "Breast 0" not in step.material.notes.text()
