@@ -21,11 +21,11 @@ from ihcq_gui.workflows.analysing import analyse
 from ihcq_gui.workflows.batch import Workers
 from ihcq_gui.workflows.correcting import change_corrections, read_corrections
 from ihcq_gui.workflows.editing import edit_samples, set_measurement_settings
+from ihcq_gui.workflows.exporting.regions import export_sample
 from ihcq_gui.workflows.importing import add_images
 from ihcq_gui.workflows.measuring import final_regions, measure
 from ihcq_gui.workflows.overview import overview
 from ihcq_gui.workflows.relaying import Relay
-from ihcq_gui.workflows.sample_export import export_sample
 
 SETTINGS = MeasurementSettings(mpp=0.5)
 
@@ -141,14 +141,15 @@ def test_corrections_come_back_from_geojson_with_their_holes(study, tmp_path):
     )
     change_corrections(study, only(study)[0].id, lambda _: drawn)
     sample = only(study)[0]
-    export_sample(sample, SETTINGS, tmp_path / "out.geojson", tmp_path)
+    with pytest.raises(IhcqError, match="never replaced"):
+        export_sample(study, sample, sample.path, None)
+    export_sample(study, sample, tmp_path / "out.geojson", tmp_path)
     back = read_corrections(tmp_path / "out.geojson", Box(0, 0, 768, 768))
     assert [each.effect for each in back] == [Effect.REPLACE, Effect.EXCLUDE]
     mask = np.asarray(Image.open(tmp_path / "slide.footprint.png")) > 0
     assert (mask[300, 300], mask[300, 400], mask[400, 580]) == (False, True, False)
-    assert (
-        final_regions(replace(sample, corrections=back), SETTINGS).regions.footprint == mask
-    ).all()
+    again = final_regions(replace(sample, corrections=back), SETTINGS)
+    assert (again.regions.footprint == mask).all()
 
 
 def test_regions_that_miss_the_sample_are_refused(tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from ihcq_gui.analysis.regions.settings import STANDARD_COLOURS, Colours
@@ -39,6 +40,8 @@ class ColourMenu(QMenu):
         self._tools = {pane: RectangleTool(pane.viewer) for pane in panes.both}
         for pane, tool in self._tools.items():
             tool.drawn.connect(partial(self._pick_in, pane))
+        self._escape = QShortcut(QKeySequence.StandardKey.Cancel, panes, self._end)
+        self._escape.setEnabled(False)
         self.addAction("Estimate from the study", self._estimate)
         self.addSeparator()
         for what, (title, _) in _PICKS.items():
@@ -59,14 +62,20 @@ class ColourMenu(QMenu):
 
     def _begin(self, what: "Pickable") -> None:
         self._wanted = what
-        self.picking.emit(f"Drag a rectangle over {_PICKS[what][1]}.")
+        self.picking.emit(f"Drag a rectangle over {_PICKS[what][1]}. Escape cancels.")
         for pane, tool in self._tools.items():
             pane.viewer.set_tool(tool)
+        self._escape.setEnabled(True)
+
+    def _end(self) -> None:
+        if any(pane.viewer.tool is tool for pane, tool in self._tools.items()):
+            for pane in self._tools:
+                pane.viewer.set_tool(None)
+            self.picking.emit("")
+        self._escape.setEnabled(False)
 
     def _pick_in(self, pane: SamplePane, area: Shape) -> None:
-        for each in self._tools:
-            each.viewer.set_tool(None)
-        self.picking.emit("")
+        self._end()
         if pane.sample:
             self._pick(pane.sample.source, area, self._wanted)
 

@@ -1,11 +1,10 @@
 """The bar of tools that correct the regions of the samples on screen."""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QComboBox, QFileDialog, QMenu, QSlider, QToolBar, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu, QSlider, QToolBar, QToolButton, QWidget
 
 from ihcq_gui.analysis.regions.corrections import Correction, Corrections, Effect
 from ihcq_gui.analysis.regions.settings import Area
@@ -15,14 +14,17 @@ from ihcq_gui.gui.inspect.appearance import EXCLUDED_COLOUR, Region
 from ihcq_gui.gui.inspect.commands import Correct
 from ihcq_gui.gui.inspect.pane import SamplePane
 from ihcq_gui.gui.inspect.panes import Panes
+from ihcq_gui.gui.inspect.transfers import Transfers
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.viewer.brush import BrushTool, Stroke
 from ihcq_gui.gui.viewer.drawing import PolygonTool
-from ihcq_gui.progress import Progress
-from ihcq_gui.workflows.correcting import read_corrections
 
 _PAUSE_MS = 1500
 """The study is brought up to date once the user has stopped drawing for this long."""
+_REPLACED = (
+    "All the tissue was measured, and now only what you drew is. "
+    "To leave a part out instead, undo this and choose Excluded area."
+)
 _TARGETS = {
     "Footprint": (Effect.ADD, Effect.REMOVE, Region.FOOTPRINT.colour),
     "Excluded area": (Effect.EXCLUDE, Effect.RESTORE, EXCLUDED_COLOUR),
@@ -33,7 +35,6 @@ _TOOLS = (
     ("Polygon", "G", "vector-polygon", "Outline an area to add"),
     ("Cut", "Shift+G", "content-cut", "Outline an area to take away"),
 )
-_GEOJSON = "GeoJSON (*.geojson *.json)"
 
 
 class CorrectionBar(QToolBar):
@@ -78,7 +79,8 @@ class CorrectionBar(QToolBar):
         self.diameter.setToolTip("Size of the brush")
         self.diameter.setAccessibleName("Size of the brush")
         self.diameter.valueChanged.connect(self._hand_out_tools)
-        self.addWidget(self.diameter)
+        self.insertWidget(self.tools["Polygon"], self.diameter)
+        self.insertSeparator(self.tools["Polygon"])
         self._add_commands(step)
         panes.changed.connect(self._enable)
         self._enable()
@@ -92,21 +94,17 @@ class CorrectionBar(QToolBar):
         self._hand_out_tools()
 
     def _add_commands(self, step: QWidget) -> None:
-        self.commands = install(
-            step,
-            [
-                Action("Reset", self._reset, icon="restore", tip="Drop this sample's corrections"),
-                Action("Import regions from QuPath…", self._import),
-                Action("Export regions for QuPath…", self._export_outlines),
-                Action("Export masks as PNG…", self._export_masks),
-            ],
+        self._transfers = Transfers(
+            self._session, self._panes, partial(self._replace, "import of regions")
         )
-        reset, *transfers = self.commands.values()
+        reset = Action("Reset", self._reset, icon="restore", tip="Drop this sample's corrections")
+        self.commands = install(step, [reset, *self._transfers.actions])
         self.addSeparator()
-        self.addAction(reset)
+        self.addAction(self.commands["Reset"])
         menu, files = QMenu(self), QToolButton()
-        menu.addActions(transfers)
+        menu.addActions([self.commands[each.text] for each in self._transfers.actions])
         files.setText("Files")
+        files.setToolTip("Regions to and from QuPath, and masks")
         files.setMenu(menu)
         files.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.addWidget(files)
@@ -126,6 +124,7 @@ class CorrectionBar(QToolBar):
 
     def _hand_out_tools(self) -> None:
         painting = self.tools["Brush"].isChecked() or self.tools["Eraser"].isChecked()
+        self.diameter.setEnabled(painting)
         for pane, brush in self._brushes.items() if self._active else ():
             brush.colour = None if self._erasing else _TARGETS[self.target.currentText()][2]
             brush.set_diameter(self.diameter.value())
@@ -143,6 +142,8 @@ class CorrectionBar(QToolBar):
             take if self._erasing else add, shape.moved(pane.place.left, pane.place.top)
         )
         change = partial(drawn.added_to, whole_tissue=pane.area is Area.TISSUE)
+        if change(pane.sample.corrections)[-1].effect is Effect.REPLACE:
+            self._session.announced.emit(_REPLACED)
         self._session.undo_stack.push(
             Correct(self._session, "correction", pane.sample.id, change, self._pause.start)
         )
@@ -155,34 +156,3 @@ class CorrectionBar(QToolBar):
         self._session.undo_stack.push(
             Correct(self._session, text, sample_id, lambda _: corrections, self._pause.start)
         )
-
-    def _import(self) -> None:
-        sample, place = self._panes.current.sample, self._panes.current.place
-        name, _ = QFileDialog.getOpenFileName(self, "Regions from QuPath", "", _GEOJSON)
-        if name and sample and place:
-            self._session.tasks.submit(
-                lambda _: read_corrections(Path(name), place),
-                partial(self._replace, "import of regions", sample.id),
-            )
-
-    def _export_outlines(self) -> None:
-        if sample := self._panes.current.sample:
-            proposal = f"{sample.path.stem}.geojson"
-            if name := QFileDialog.getSaveFileName(self, "Regions", proposal, _GEOJSON)[0]:
-                self._export(Path(name), None)
-
-    def _export_masks(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Folder for the masks"):
-            self._export(None, Path(name))
-
-    def _export(self, outlines: Path | None, masks: Path | None) -> None:
-        sample, settings = self._panes.current.sample, self._session.overview.settings.measurement
-
-        def work(_study: object, progress: Progress) -> None:
-            from ihcq_gui.workflows.sample_export import export_sample
-
-            if sample:
-                export_sample(sample, settings, outlines, masks, progress)
-
-        announce = partial(self._session.announced.emit, f"Exported to {outlines or masks}.")
-        self._session.run_batch(work, lambda _: announce())

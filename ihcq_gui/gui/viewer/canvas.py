@@ -27,6 +27,7 @@ class Canvas(QWidget):
     camera_changed = Signal()
     picture_changed = Signal()
     """Another picture, none, or another pixel size."""
+    tool_changed = Signal()
     sampled = Signal(object)
     """A frame was made for this `Camera`, which is in physical pixels."""
 
@@ -88,8 +89,10 @@ class Canvas(QWidget):
         self.update()
 
     def set_tool(self, tool: Tool | None) -> None:
-        self.tool = tool
-        self.update()
+        if tool is not self.tool:
+            self.tool = tool
+            self.update()
+            self.tool_changed.emit()
 
     def redraw(self) -> None:
         """Sample the picture and layers again, as when their pixels have changed."""

@@ -27,6 +27,7 @@ class _DrawingTool(QObject):
         self._corners: list[Point] = []
         viewer.installEventFilter(self)
         viewer.picture_changed.connect(self.cancel)
+        viewer.tool_changed.connect(self.cancel)
 
     def cancel(self) -> None:
         self._corners = []
@@ -113,6 +114,12 @@ class PolygonTool(_DrawingTool):
     def __init__(self, viewer: Viewer, beneath: Tool | None = None) -> None:
         super().__init__(viewer, beneath)
         viewer.cursor_moved.connect(self._follow)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # The first half of a double click may close the outline. The second must not begin one.
+        if event.type() == QEvent.Type.MouseButtonDblClick and self._viewer.tool is self:
+            return not self._corners
+        return super().eventFilter(watched, event)
 
     def press(self, point: Point, camera: Camera) -> None:
         point = on_picture(point, self._viewer)

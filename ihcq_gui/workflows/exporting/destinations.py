@@ -123,6 +123,10 @@ def file_stems(names: Sequence[str]) -> list[str]:
     return stems
 
 
+def sample_stems(samples: Iterable[Sample]) -> list[str]:
+    return file_stems([f"{each.path.stem} {each.name}" for each in samples])
+
+
 def stems_of_divided(samples: Iterable[Sample]) -> dict[Path, str]:
     """A stem for each image that has regions."""
     images = list(dict.fromkeys(each.path for each in samples if each.region))

@@ -17,7 +17,12 @@ from ihcq_gui.study.file import Study
 from ihcq_gui.study.settings import MeasurementSettings
 from ihcq_gui.workflows.analysing import analyse
 from ihcq_gui.workflows.batch import Failure, Workers, map_in_order
-from ihcq_gui.workflows.exporting.destinations import file_stems, stems_of_divided
+from ihcq_gui.workflows.exporting.destinations import (
+    Inputs,
+    Written,
+    sample_stems,
+    stems_of_divided,
+)
 from ihcq_gui.workflows.exporting.masks import MASKS, mask_paths, write_masks
 from ihcq_gui.workflows.inventory import take_inventory
 from ihcq_gui.workflows.measuring import final_regions
@@ -40,13 +45,13 @@ def write_regions(
         each.id: why for each, why in analyse(study, workers=workers, progress=progress).failures
     }
     jobs = {}
-    stems = file_stems([f"{each.path.stem} {each.name}" for each in samples])
+    stems = sample_stems(samples)
     for sample, stem in zip(samples, stems, strict=True):
         outlines = claim(geojson / f"{stem}.geojson") if geojson else None
         pictures = mask_paths(masks, stem) if masks else {}
         pictures = {name: claim(path) for name, path in pictures.items()}
         if sample.id not in causes:
-            jobs[sample.id] = partial(write_sample, sample, settings, outlines, pictures)
+            jobs[sample.id] = partial(_write_sample, sample, settings, outlines, pictures)
     if geojson:
         for image, stem in stems_of_divided(samples).items():
             own = (each for each in samples if each.path == image)
@@ -66,14 +71,31 @@ def write_regions(
     return [(each, causes[each.id]) for each in samples if each.id in causes]
 
 
-def write_sample(
+def export_sample(
+    study: Study,
+    sample: Sample,
+    outlines: Path | None,
+    masks: Path | None,
+    progress: Progress = unwatched,
+) -> Written:
+    """Write one sample's GeoJSON to the file `outlines`, and its masks into the folder `masks`."""
+    pictures = mask_paths(masks, *sample_stems([sample])) if masks else {}
+    files, inputs = [*filter(None, [outlines]), *pictures.values()], Inputs.of(study)
+    for path in files:
+        inputs.spare(path)
+    with study.reading() as db:
+        settings = take_inventory(db).settings.measurement
+    _write_sample(sample, settings, outlines, pictures, progress)
+    return Written(files, [])
+
+
+def _write_sample(
     sample: Sample,
     settings: MeasurementSettings,
     outlines: Path | None,
     masks: Mapping[str, Path],
     progress: Progress = unwatched,
 ) -> None:
-    """Write one sample's GeoJSON to `outlines`, and its masks to the places in `masks`."""
     found = final_regions(sample, settings, progress)
     if outlines:
         areas = {name: getattr(found.regions, name) for name in ("tissue", *MASKS)}

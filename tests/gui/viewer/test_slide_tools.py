@@ -111,6 +111,18 @@ def test_clicks_draw_a_polygon(qtbot, viewer, closing):
     assert drawn == [Shape.through([(10, 10), (110, 10), (10, 110)])]
 
 
+def test_no_corner_is_left_over_from_a_double_click_or_another_tool(qtbot, viewer):
+    drawn = using(viewer, tool := PolygonTool(viewer), "drawn")
+    drag(qtbot, viewer, (300, 200))
+    viewer.set_tool(None)
+    viewer.set_tool(tool)
+    for corners in ([(10, 10), (110, 10), (10, 110)], [(200, 50), (300, 50), (200, 150)]):
+        for corner in [*corners, corners[0]]:
+            drag(qtbot, viewer, corner)
+        qtbot.mouseDClick(viewer, LEFT, pos=QPoint(*corners[0]))
+        assert drawn.pop() == Shape.through(corners)
+
+
 def test_only_a_selected_shape_moves(qtbot, viewer):
     tool = ShapesTool(viewer)
     tool.set_shapes([Shape.circle(150, 150, 100, "A1"), Shape.rectangle(100, 140, 130, 170, "1")])
