@@ -17,6 +17,8 @@ Ring: TypeAlias = tuple[tuple[float, float], ...]
 
 FOOTPRINT = "Footprint"
 """The category of a shape that outlines where antibody was applied."""
+CORE = "Core"
+"""The category of a core of a tissue microarray."""
 _CIRCLE_CORNERS = 64
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ihcq_gui.analysis.shapes import FOOTPRINT, Shape
+from ihcq_gui.analysis.shapes import FOOTPRINT, Box, Shape
 from ihcq_gui.analysis.tma.cores import find_cores
 from ihcq_gui.analysis.tma.footprints import SEARCH_SIDE_PX, find_footprints
 from ihcq_gui.analysis.tma.grid import Core
@@ -107,10 +107,10 @@ def import_regions(path: Path, slide: Path) -> Plan:
             f"{MAX_REGIONS:,}. Export the annotations, without detections."
         )
     with open_slide(slide) as opened:
-        if outside := sum(not each.box.overlap(opened.box) for each in annotations.shapes):
+        if outside := sum(_lies_off(each.box, opened.box) for each in annotations.shapes):
             raise SheetError(
-                f"{outside:,} of the areas in {path.name} lie outside {slide.name}. Were they "
-                "drawn on another image? Nothing was added."
+                f"{outside:,} of the areas in {path.name} lie mostly outside {slide.name}. "
+                "Were they drawn on another image? Nothing was added."
             )
     shapes = annotations.shapes
     note = f"Points and lines enclose nothing, and were left out: {annotations.skipped:,}."
@@ -119,10 +119,16 @@ def import_regions(path: Path, slide: Path) -> Plan:
     )
 
 
+def _lies_off(box: Box, image: Box) -> bool:
+    """A core whose middle is on a corner of the image still has a quarter on it."""
+    part = box.overlap(image)
+    return part is None or 4 * part.width * part.height < box.width * box.height
+
+
 def export_regions(
     path: Path, cores: Sequence[Core], footprints: Mapping[str, Sequence[Shape]]
 ) -> None:
     """Write GeoJSON with the classes `Core` and `Footprint`."""
-    shapes = [replace(core.shape, category="Core") for core in cores]
+    shapes = [core.shape for core in cores]
     shapes += [each for on in footprints.values() for each in on]
     write_geojson(path, shapes)

@@ -8,6 +8,7 @@ from PIL import Image
 from ihcq_gui.analysis.shapes import Shape
 from ihcq_gui.analysis.tma.grid import Core
 from ihcq_gui.errors import IhcqError
+from ihcq_gui.images.coarseness import why_too_coarse
 from ihcq_gui.images.reader import read_image, read_thumbnail
 from ihcq_gui.sheets.columns import BY_FIELD
 from ihcq_gui.sheets.geojson import write_geojson
@@ -198,6 +199,13 @@ def test_qupath_regions_keep_their_names_and_come_in_once(slide, tmp_path):
         slide.do(import_regions(path, slide.path))
     assert list(slide.samples) == ["T", "T-2", "Region 1"]
     np.testing.assert_equal(slide.samples["T-2"].region.polygons, shapes[1].polygons)
-    write_geojson(path, [Shape.circle(900, 50, 20)])
-    with pytest.raises(IhcqError, match="outside"):
+    write_geojson(path, [Shape.circle(900, 50, 20), Shape.rectangle(0, 0, 5000, 5000)])
+    with pytest.raises(IhcqError, match=r"2 of the areas .* outside"):
         import_regions(path, slide.path)
+
+
+def test_cores_of_a_few_pixels_betray_an_overview_of_unknown_scale(tma):
+    core = tma.samples["A1"].region
+    assert "88 pixels wide" in why_too_coarse(0.25, core)
+    assert not why_too_coarse(2, core)
+    assert not why_too_coarse(0.25, Shape.circle(50, 50, 40))

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ihcq_gui.analysis.arrays import Floats, Ints
-from ihcq_gui.analysis.shapes import Shape
+from ihcq_gui.analysis.shapes import CORE, Shape
 
 Circle: TypeAlias = tuple[float, float, float]
 """(x, y, radius)."""
@@ -36,7 +36,7 @@ class Core:
 
     @property
     def shape(self) -> Shape:
-        return Shape.circle(self.x, self.y, self.radius, self.name)
+        return replace(Shape.circle(self.x, self.y, self.radius, self.name), category=CORE)
 
 
 def core_name(row: int, column: int) -> str:

@@ -16,11 +16,23 @@ from ihcq_gui.gui.slide.view import SlideView
 from ihcq_gui.gui.viewer.keys import install_zoom
 from ihcq_gui.gui.viewer.scale import Scale
 from ihcq_gui.gui.viewer.tool import Tool
+from ihcq_gui.gui.widgets.messages import Banner
+from ihcq_gui.gui.widgets.text import label
+from ihcq_gui.images.coarseness import why_too_coarse
 from ihcq_gui.records import Sample
 from ihcq_gui.sheets.columns import Column
 from ihcq_gui.workflows import dividing
 from ihcq_gui.workflows.describing import apply_order
 from ihcq_gui.workflows.layout import Plan, Revision
+
+_PAN = "Drag with the right button to pan."
+_TOOLS = {
+    "Select": ("V", "cursor-default-outline", "Click a region, then drag it. Other drags pan."),
+    "Rectangle": ("R", "vector-rectangle", f"Drag from corner to corner. {_PAN}"),
+    "Polygon": ("P", "vector-polygon", f"Click corners or drag, then press Enter. {_PAN}"),
+    "Add core": ("C", "plus-circle-outline", f"Click the middle of a missed core. {_PAN}"),
+}
+"""Each one's key, icon and hint."""
 
 
 class SlidePage(QWidget):
@@ -33,6 +45,7 @@ class SlidePage(QWidget):
         self._unchosen: int | None = None
         """A sample that is selected only to keep its file on screen."""
         self.view = SlideView(session.tasks)
+        self.coarseness, self.hint = Banner(closable=False), label(role="muted", wrap=True)
         self.divider = Divider(session, self)
         self.transfers = Transfers(session, self.view, self.divider)
         self._tools = install(self, self._tool_actions())
@@ -66,15 +79,10 @@ class SlidePage(QWidget):
 
     def _tool_actions(self) -> list[Action]:
         view = self.view
-        tools: list[tuple[str, Tool, str, str, str]] = [
-            ("Select", view.shapes, "V", "cursor-default-outline", "Click a region, then drag it"),
-            ("Rectangle", view.rectangle, "R", "vector-rectangle", "Drag from corner to corner"),
-            ("Polygon", view.polygon, "P", "vector-polygon", "Click corners; Enter closes"),
-            ("Add core", view.point, "C", "plus-circle-outline", "Click a core that was missed"),
-        ]
+        tools: list[Tool] = [view.shapes, view.rectangle, view.polygon, view.point]
         return [
-            Action(text, partial(self._use, tool), key, icon, tip, checked=tool is view.shapes)
-            for text, tool, key, icon, tip in tools
+            Action(text, partial(self._use, tool, hint), key, icon, hint, tool is view.shapes)
+            for tool, (text, (key, icon, hint)) in zip(tools, _TOOLS.items(), strict=True)
         ]
 
     def _commands(self) -> list[Action]:
@@ -104,6 +112,9 @@ class SlidePage(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.addLayout(bar)
         column.addWidget(self.view, 1)
+        column.addWidget(self.hint)
+        column.addWidget(self.coarseness)
+        self.hint.setText(_TOOLS["Select"][2])
 
     def _connect(self) -> None:
         self.view.clicked.connect(self._click)
@@ -129,9 +140,12 @@ class SlidePage(QWidget):
     def _show_scale(self) -> None:
         size = self._sample and self._files.pixel_size(self._sample.path, self._sample.mpp)
         self.view.set_scale(Scale(size[0], size[1] == "assumed") if size else None)
+        region = self._sample.region if self._sample else None
+        self.coarseness.say(why_too_coarse(size[0], region) if size else "", "warning")
 
-    def _use(self, tool: Tool, checked: bool) -> None:
+    def _use(self, tool: Tool, hint: str, checked: bool) -> None:
         if checked:
+            self.hint.setText(hint)
             self.view.set_tool(tool)
             self.view.setFocus()
 

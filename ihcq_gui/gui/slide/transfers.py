@@ -13,6 +13,7 @@ from ihcq_gui.gui.samples.intake import name_filter
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.slide.divider import Divider
 from ihcq_gui.gui.slide.view import SlideView
+from ihcq_gui.gui.widgets.saving import ask_save_path, beside
 from ihcq_gui.progress import Progress
 from ihcq_gui.sheets.geojson import write_geojson
 from ihcq_gui.sheets.grid import SHEET_SUFFIXES
@@ -49,14 +50,12 @@ class Transfers:
     def ask_export(self) -> None:
         if not (slide := self._view.path):
             return
-        name, _ = QFileDialog.getSaveFileName(
-            self._view, "Export regions", str(slide.with_suffix(".geojson")), "GeoJSON (*.geojson)"
-        )
-        if name:
+        proposal = beside(self._session.study, slide.stem)
+        if path := ask_save_path(self._view, "Export regions", proposal, {".geojson": "GeoJSON"}):
             shapes = [replace(shape, name=key) for key, shape in self._view.regions.items()]
             self._session.edit(
-                partial(_write_regions, Path(name), shapes),
-                lambda _: self._session.announced.emit(f"Exported {Path(name).name}."),
+                partial(_write_regions, path, shapes),
+                lambda _: self._session.announced.emit(f"Exported {path.name}."),
                 self._divider.failed.emit,
             )
 

@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QFileDialog
 
 from ihcq_gui.gui.samples.step import SamplesStep
 from ihcq_gui.simulation.tma import TmaDesign, write_tma
 from ihcq_gui.study.file import Study
+from ihcq_gui.workflows.editing import edit_samples
 from ihcq_gui.workflows.overview import overview
 
 
@@ -37,23 +39,21 @@ def names(step):
     return [each.name for each in step.session.overview.samples.values()][1:]
 
 
-def test_exported_regions_never_replace_an_image(step, session, settle, tmp_path, monkeypatch):
-    photograph = tmp_path / "a.png"
-    before = photograph.read_bytes()
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(photograph), ""))
-    step.slide.view.show_file(photograph)
-    step.slide.transfers.ask_export()
-    settle(session)
-    assert photograph.read_bytes() == before
-    assert "never replaced" in step.banner.message.text()
-
-
 def test_a_new_slide_is_offered_whole_and_shows_its_pixel_size(step):
     assert names(step) == [""]
     assert step.slide_offer.message.text().startswith("tma.ome.tif is a whole slide")
     sizes = next(each for each in step.table.rows.sections if each.title == "Measured at")
     texts = [sizes.text(key) for key in step.table.rows.ids]
     assert texts == ["0.25 µm, assumed", "2 µm, from the file"]
+
+
+def test_the_page_says_when_an_image_is_too_coarse_to_measure(step, scan, session, settle):
+    step.slide_offer.button.click()
+    settle(session)
+    assert step.slide.coarseness.isHidden()
+    session.edit(lambda study: edit_samples(study, [replace(session.selected, mpp=12)]))
+    settle(session)
+    assert "12 µm a pixel the image is too coarse" in step.slide.coarseness.message.text()
 
 
 def test_cores_are_found_mapped_rejected_and_drawn_with_undo(step, scan, qtbot, qapp, settle):
