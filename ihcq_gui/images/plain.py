@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
+from PIL.JpegImagePlugin import JpegImageFile
 
 from ihcq_gui.analysis.arrays import Rgb
 from ihcq_gui.analysis.shapes import Box
@@ -21,15 +22,18 @@ from ihcq_gui.images.slide import StoredSlide
 Image.MAX_IMAGE_PIXELS = None
 
 _ORIENTATION = ExifTags.Base.Orientation
-_TAIL_BYTES = 64
+_TAIL_BYTES = 16
+_JPEG_MARKS = b"\xff\xda", b"\xff\xd9"
+_LAST_MARKS = {"JPEG": _JPEG_MARKS, "MPO": _JPEG_MARKS, "PNG": (b"IDAT", b"IEND")}
+"""What begins a block of pixels, and what follows the last one. Cameras write MPO as `.jpg`."""
 _STRIP_PX = 2**17
 
 
 class PlainSlide(StoredSlide):
     """Decoded at the first read, and then kept."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, page: int = 0) -> None:
+        self._path, self._page = path, page
         self._rgb: Rgb | None = None
         self._decoding = threading.Lock()
         with self._opened() as image:
@@ -60,6 +64,8 @@ class PlainSlide(StoredSlide):
             self._path.open("rb") as file,
             Image.open(file, formats=("JPEG", "PNG", "BMP", "TIFF")) as image,
         ):
+            if self._page:
+                image.seek(self._page)
             require_size(*image.size)
             yield image
 
@@ -74,6 +80,8 @@ class PlainSlide(StoredSlide):
         return any(mark in data for mark in (b"eXIf", b"type exif", b"XML:com.adobe.xmp"))
 
     def _upright_rgb(self, image: Image.Image) -> Image.Image:
+        if image.format in _LAST_MARKS and _ends_in_zeros(self._path, *_LAST_MARKS[image.format]):
+            raise ImageError(DAMAGED)
         profile = image.info.get("icc_profile")
         if image.format == "PNG" and ";16" in str(image.tile[0].args):  # type: ignore[attr-defined]
             import imagecodecs  # Pillow would clip these samples, or cut them short.
@@ -81,7 +89,7 @@ class PlainSlide(StoredSlide):
             samples = np.atleast_3d(imagecodecs.png_decode(self._path.read_bytes()))
             rgb = samples_as_srgb(samples, full_scale(samples), profile)
             return upright(rgb, image.getexif().get(_ORIENTATION, 1))
-        if image.format == "JPEG" and (_ends_in_grey(image) or _ends_in_zeros(self._path)):
+        if isinstance(image, JpegImageFile) and _ends_in_grey(image):
             raise ImageError(DAMAGED)
         ImageOps.exif_transpose(image, in_place=True)
         return as_srgb(image, profile)
@@ -114,11 +122,11 @@ def _ends_in_grey(jpeg: Image.Image) -> bool:
     return bool((last == 128).all() and (first != 128).any())
 
 
-def _ends_in_zeros(jpeg: Path) -> bool:
+def _ends_in_zeros(path: Path, pixels: bytes, end: bytes) -> bool:
     """An interrupted copy has its full length, and zeros that decode as a picture."""
-    with jpeg.open("rb") as file:
+    with path.open("rb") as file:
         file.seek(-_TAIL_BYTES, io.SEEK_END)
         if any(file.read()):
             return False
-    data = jpeg.read_bytes()
-    return data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda")
+    data = path.read_bytes()
+    return data.rfind(end) < data.rfind(pixels)

@@ -27,6 +27,7 @@ _PER_INCH = {2: 1.0, 3: 2.54, 4: 25.4, 5: 25_400.0}
 """Resolution units in an inch, by their TIFF code."""
 _SCANNERS = {"bif", "philips", "scn", "svs"}
 _SAMPLED_SEGMENTS = 64
+_OME_IMAGE = re.compile(r"<(?:\w+:)?Image[\s>]")
 _NUMBERED_COMPONENTS = re.compile(rb"\xff\xc0\x00\x11\x08.{4}\x03\x01..\x02..\x03", re.DOTALL)
 """JPEG's way to say YCbCr. Some converters write such tiles and still tag the page as RGB."""
 
@@ -42,12 +43,20 @@ def open_tiff(path: Path) -> Slide:
             from ihcq_gui.images.scanner import ScannerSlide
 
             return ScannerSlide(path)
-        planes = [_planes(level) for level in tiff.series[0].levels]
+        # A thumbnail, label or macro picture may come first.
+        areas = [each.keyframe.imagewidth * each.keyframe.imagelength for each in tiff.series]
+        number = areas.index(max(areas))
+        planes = [_planes(level) for level in tiff.series[number].levels]
         if max(end_of_pixels(each) for level in planes for each in level) > tiff.filehandle.size:
             raise ImageError(DAMAGED)
-        if not _holds_light(page):
-            return PlainSlide(path)
-        slide = TiffSlide(tiff, planes)
+        if not _holds_light(main := tiff.series[number].keyframe):
+            return PlainSlide(path, main.index)
+        description = (
+            _OME_IMAGE.split(page.description)[number + 1]
+            if tiff.series[number].kind == "ome"
+            else main.description
+        )
+        slide = TiffSlide(tiff, planes, description)
         slide.resources = resources.pop_all()
         return slide
 
@@ -55,17 +64,15 @@ def open_tiff(path: Path) -> Slide:
 class TiffSlide(StoredSlide):
     """`planes` holds, for each level, one page of colour or grey, or one each of R, G and B."""
 
-    def __init__(self, tiff: tifffile.TiffFile, planes: list[list[Any]]) -> None:
-        page = tiff.pages.first
+    def __init__(self, tiff: tifffile.TiffFile, planes: list[list[Any]], description: str) -> None:
+        page = planes[0][0].keyframe
         self._file, self._planes = tiff.filehandle, planes
         self._file.set_lock(True)
         self._profile = page.iccprofile
         self._stored = [level[0].keyframe.shaped[3:1:-1] for level in planes]
         self._orientation = int(page.tags.valueof("Orientation", 1))
         per_unit = page.resolution[0]
-        mpp = stated_mpp(
-            page.description, per_unit, per_unit * _PER_INCH.get(page.resolutionunit, 0)
-        )
+        mpp = stated_mpp(description, per_unit, per_unit * _PER_INCH.get(page.resolutionunit, 0))
         sideways = self._orientation in (5, 6, 7, 8)
         super().__init__([size[::-1] if sideways else size for size in self._stored], mpp)
         for level in planes:

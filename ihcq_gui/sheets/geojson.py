@@ -94,8 +94,9 @@ def _shape(feature: dict[str, Any], number: int) -> Shape:
         raise SheetError(f"in object {number}, {error}") from error
     properties = feature.get("properties")
     properties = properties if isinstance(properties, dict) else {}
-    name = properties.get("name")
-    return Shape(polygons, "" if name is None else str(name), _category(properties))
+    name = "" if properties.get("name") is None else str(properties["name"])
+    # As in a sheet, whose rows find their regions by name.
+    return Shape(polygons, name.replace("\N{NO-BREAK SPACE}", " ").strip(), _category(properties))
 
 
 def _category(properties: dict[str, Any]) -> str:

@@ -113,6 +113,28 @@ def test_a_jpeg_that_only_looks_whole_is_an_error(tmp_path, ending):
         read_image(tmp_path / "a.jpg")
 
 
+@pytest.mark.parametrize("kind", ["PNG", "MPO"])
+def test_an_interrupted_copy_that_ends_in_zeros_is_an_error(tmp_path, kind):
+    image, path = Image.fromarray(RGB), tmp_path / "a"
+    image.save(
+        path, kind, save_all=kind == "MPO", append_images=[image.reduce(8)] * (kind == "MPO")
+    )
+    path.write_bytes(path.read_bytes()[:-2000] + bytes(2000))
+    with pytest.raises(ImageError, match="truncated"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("ome", [False, True])
+def test_the_largest_picture_of_a_tiff_is_read_with_its_own_pixel_size(tmp_path, ome):
+    with tifffile.TiffWriter(tmp_path / "a.tif", ome=ome) as tiff:
+        for rgb, mpp in ((RGB[:40, :90], 3.0), (RGB, 0.5)):
+            stated = {"PhysicalSizeX": mpp} if ome else None
+            tiff.write(rgb, metadata=stated, resolution=[1e4 / mpp] * 2, resolutionunit=3)
+    picture = read_image(tmp_path / "a.tif")
+    assert np.array_equal(picture.rgb, RGB)
+    assert picture.mpp == pytest.approx(0.5)
+
+
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.svs"])
 def test_a_colour_profile_is_applied(tmp_path, name):
     light = np.rint(255 * ((RGB / 255 + 0.055) / 1.055) ** 2.4).astype(np.uint8)
