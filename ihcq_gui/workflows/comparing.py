@@ -1,12 +1,12 @@
 """Comparing two lots, or two instruments, on the tissues that both have stained."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import TypeAlias
 
 from ihcq_gui.analysis.monitoring.comparison import DEFAULT_MARGIN, Comparison, Factor, Sides
-from ihcq_gui.analysis.monitoring.runs import Observation
 from ihcq_gui.analysis.regions.settings import Marker
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.names import Spellings, fold, keyword
@@ -15,6 +15,9 @@ from ihcq_gui.study.documents import Document
 from ihcq_gui.study.file import Study, Transaction
 from ihcq_gui.study.samples import load_samples
 from ihcq_gui.workflows.controls import Observer, control_of
+
+Case: TypeAlias = tuple[list[Sample], list[Sample]]
+"""The images of one piece of tissue on the reference's side, and on the candidate's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,8 @@ def comparisons(study: Study) -> Comparisons:
     ]
     if chosen := choices.chosen:
         names = options.get((chosen.antibody, chosen.factor), [])
-        wanted[:0] = [chosen] * (chosen.reference in names and chosen.candidate in names)
+        if chosen.reference in names and chosen.candidate in names:
+            wanted.insert(0, chosen)
     results = [_compare(observer, sides, choices.margin) for sides in dict.fromkeys(wanted)]
     return Comparisons(choices.margin, options, results)
 
@@ -89,10 +93,37 @@ def set_comparison(study: Study, sides: Sides | None = None, margin: float | Non
         COMPARISON_CHOICES.store(db, new)
 
 
-def instrument_of(sample: Sample) -> str:
-    """What the sheet's `instrument` column says."""
-    columns = sample.metadata.items()
-    return next((text.strip() for name, text in columns if keyword(name) == "instrument"), "")
+def is_instrument_column(header: str) -> bool:
+    return keyword(header) == "instrument"
+
+
+def pair_cases(reference: Sequence[Sample], candidate: Sequence[Sample]) -> list[Case]:
+    """Pair the two sides by core, and what is left of them by patient.
+
+    If that pairs nothing, each tissue is one case.
+    """
+    cases = _cases_by(_core_of, reference, candidate)
+    paired = {_core_of(s) for case in cases for s in case[0]}
+    old, new = (
+        [s for s in side if s.patient and _core_of(s) not in paired]
+        for side in (reference, candidate)
+    )
+    cases += _cases_by(lambda s: (s.tissue, fold(s.patient)), old, new)
+    return cases or _cases_by(lambda s: s.tissue, reference, candidate)
+
+
+def _cases_by(
+    key: Callable[[Sample], Hashable], reference: Sequence[Sample], candidate: Sequence[Sample]
+) -> list[Case]:
+    cases: dict[Hashable, Case] = defaultdict(lambda: ([], []))
+    for side, samples in enumerate((reference, candidate)):
+        for sample in samples:
+            cases[key(sample)][side].append(sample)
+    return [case for case in cases.values() if all(case)]
+
+
+def _core_of(sample: Sample) -> tuple[str, str, str]:
+    return sample.tissue, fold(sample.patient), fold(sample.core)
 
 
 def _load_choices(db: Transaction) -> ComparisonChoices:
@@ -100,7 +131,10 @@ def _load_choices(db: Transaction) -> ComparisonChoices:
 
 
 def _value(sample: Sample, factor: Factor) -> str:
-    return sample.lot if factor is Factor.LOT else instrument_of(sample)
+    if factor is Factor.LOT:
+        return sample.lot
+    columns = sample.metadata.items()
+    return next((text.strip() for header, text in columns if is_instrument_column(header)), "")
 
 
 def _options(samples: list[Sample]) -> dict[tuple[str, Factor], list[str]]:
@@ -117,45 +151,40 @@ def _compare(observer: Observer, sides: Sides, margin: float) -> Comparison:
     from ihcq_gui.analysis.monitoring import equivalence
 
     inventory = observer.inventory
-    stained = [each for each in inventory.samples if fold(each.antibody) == fold(sides.antibody)]
+    # A slide without antibody says nothing of a lot.
+    stained = [
+        each
+        for each in inventory.samples
+        if fold(each.antibody) == fold(sides.antibody) and not control_of(each).no_antibody
+    ]
     old, new = (
-        _usable([s for s in stained if fold(_value(s, sides.factor)) == fold(name)], observer)
+        [each for each in stained if fold(_value(each, sides.factor)) == fold(name)]
         for name in (sides.reference, sides.candidate)
     )
-    cases = next(filter(None, (_cases(old, new, key) for key in _pairings())), [])
-    negative = {each.id for each in stained if each.expected is Expected.NEGATIVE}
-    positive = [case for case in cases if case[0][0].sample_id not in negative]
+    seen = {each.sample_id: each for side in (old, new) for each in observer.observe(side)[0]}
+    cases = pair_cases([s for s in old if s.id in seen], [s for s in new if s.id in seen])
+
+    def observed(wanted: Callable[[list[Sample]], bool]) -> list[equivalence.Case]:
+        return [
+            ([seen[each.id] for each in one], [seen[each.id] for each in other])
+            for one, other in cases
+            if wanted(one + other)
+        ]
+
     membrane = inventory.settings.measurement.segmentation.marker is Marker.MEMBRANE
     classes = equivalence.HER2_CLASSES if membrane else equivalence.POSITIVE_OR_NOT
     return Comparison(
         sides,
         margin,
-        equivalence.signal_difference(positive),
-        equivalence.concordance(cases, classes),
+        equivalence.signal_difference(observed(_should_stain)),
+        equivalence.concordance(observed(_are_of_one_patient), classes),
     )
 
 
-_Images = list[tuple[Sample, Observation]]
+def _should_stain(samples: list[Sample]) -> bool:
+    return samples[0].expected is not Expected.NEGATIVE
 
 
-def _usable(samples: list[Sample], observer: Observer) -> _Images:
-    """A slide without antibody says nothing of a lot."""
-    by_id = {each.id: each for each in samples if not control_of(each).no_antibody}
-    return [(by_id[each.sample_id], each) for each in observer.observe(list(by_id.values()))[0]]
-
-
-def _pairings() -> Iterator[Callable[[Sample], Hashable]]:
-    """Ways to tell that two images show the same tissue, the closest first."""
-    yield lambda sample: (sample.tissue, fold(sample.patient), fold(sample.core))
-    yield lambda sample: (sample.tissue, fold(sample.patient))
-    yield lambda sample: sample.tissue
-
-
-def _cases(
-    old: _Images, new: _Images, key: Callable[[Sample], Hashable]
-) -> list[tuple[list[Observation], list[Observation]]]:
-    cases: dict[Hashable, tuple[list[Observation], list[Observation]]] = {}
-    for side, images in enumerate((old, new)):
-        for sample, observation in images:
-            cases.setdefault(key(sample), ([], []))[side].append(observation)
-    return [case for case in cases.values() if all(case)]
+def _are_of_one_patient(samples: list[Sample]) -> bool:
+    """Mean signal can be compared between two sets of patients, but their readings cannot."""
+    return len({fold(each.patient) for each in samples} - {""}) <= 1

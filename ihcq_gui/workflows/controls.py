@@ -16,7 +16,6 @@ from ihcq_gui.study.measurements import load_features
 from ihcq_gui.workflows.inclusion import RULINGS, objection
 from ihcq_gui.workflows.inventory import Inventory, take_inventory
 
-_TITRATED = "Part of a titration."
 _TITRATION_SETTINGS = 3
 
 
@@ -60,7 +59,9 @@ class Observer:
 
     inventory: Inventory
     signals: dict[int, float]
+    """By sample id: the optical density of `SIGNAL_FEATURE`."""
     rulings: dict[int, bool]
+    """By sample id: whether the user put it in or left it out."""
 
     @classmethod
     def of(cls, db: Transaction) -> Self:
@@ -73,10 +74,11 @@ class Observer:
 
     def observe(self, samples: list[Sample]) -> tuple[list[Observation], dict[int, str]]:
         """What the usable images show, and why each of the others cannot be used, by sample id."""
-        lots, titrated = Spellings(), _titrated(samples)
+        lots, titrated = Spellings(), in_a_titration(samples)
         observations, omitted = [], {}
         for each in samples:
-            if cause := _TITRATED if each.id in titrated else self._objection(each):
+            cause = "Part of a titration." if each.id in titrated else self._objection(each)
+            if cause:
                 omitted[each.id] = cause
                 continue
             reading, lot = self.inventory.summaries[each.id], lots.unify(each.lot)
@@ -93,8 +95,8 @@ class Observer:
         return objection(reading, self.rulings.get(sample.id))
 
 
-def _titrated(samples: list[Sample]) -> set[int]:
-    """The samples of a day on which one tissue was tried at several settings."""
+def in_a_titration(samples: Iterable[Sample]) -> set[int]:
+    """The ids of the samples whose tissue was stained at several settings on the same date."""
     days = defaultdict(list)
     for sample in samples:
         days[control_of(sample).key, sample.date].append(sample)

@@ -1,22 +1,34 @@
 """Adding the new images in a folder to a control's chart."""
 
 import datetime
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.images.files import find_images
-from ihcq_gui.names import keyword
+from ihcq_gui.names import fold, keyword
 from ihcq_gui.records import Sample
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.samples import load_samples, store_samples
-from ihcq_gui.workflows.comparing import instrument_of
+from ihcq_gui.workflows.comparing import is_instrument_column
 from ihcq_gui.workflows.controls import Control, dated_controls
 from ihcq_gui.workflows.dated_names import dates_in_names
 from ihcq_gui.workflows.monitoring import CHART_CHOICES, load_choices
 
 _NAMES_SHOWN = 5
+_WORD_BREAK = re.compile(
+    r"[\W_]+|(?<=\d)(?=\D)|(?<=\D)(?=\d)"
+    r"|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[A-Z]{2})(?=[a-z])"
+)
+"""Punctuation, the ends of a number, and a change of case as in `ERBreast` or `ERctrl`."""
+_CARRIED_ON = (
+    *("concentration_ug_ml", "dilution", "time_s", "retrieval", "lot"),
+    *("patient", "core", "expected", "mpp"),
+)
+"""The fields of a sample that a new run takes from the one before."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +72,14 @@ def add_arrivals(
 ) -> list[Sample]:
     """Add the files, all or none, and remember each folder for its control.
 
-    Each is described like the control's last image up to its date, unless `lot` names a new one.
+    Each is described like the control's last run up to its date, unless `lot` names a new one.
     `date` is for the files whose names give none.
     """
-    _require_clarity(arrivals, date)
+    _require_one_control_and_date(arrivals, date)
     with study.writing() as db:
         history = {key.key: group for key, group in dated_controls(load_samples(db)).items()}
         added = [
-            _like_its_forerunner(path, day, history[each.control.key], lot)
+            _like_the_last_run(path, day, history[each.control.key], lot)
             for each in arrivals
             for path, named in each.dates.items()
             if (day := named or date)
@@ -86,7 +98,7 @@ def watched_folders(study: Study, controls: Sequence[Control]) -> dict[Control, 
         return {each: db.absolute_path(stored[each.key]) for each in controls if each.key in stored}
 
 
-def _require_clarity(arrivals: Sequence[Arrivals], date: datetime.date | None) -> None:
+def _require_one_control_and_date(arrivals: Sequence[Arrivals], date: datetime.date | None) -> None:
     owners: dict[Path, Control] = {}
     for each in arrivals:
         for path in each.dates:
@@ -105,31 +117,53 @@ def _require_clarity(arrivals: Sequence[Arrivals], date: datetime.date | None) -
 
 
 def _names_another(name: Path, control: Control, others: list[Control]) -> bool:
-    """Whether the name spells out more of another control's antibody and tissue than of its own."""
-    text = keyword(name.with_suffix("").as_posix())
+    """Whether the name spells out more of another control's antibody and tissue than of its own.
 
-    def fit(each: Control) -> int:
-        words = keyword(each.antibody), keyword(each.tissue), "noantibody" * each.no_antibody
+    Only whole words count: "April" does not name PR, nor "scanner" ER.
+    """
+    words = [keyword(word) for word in _WORD_BREAK.split(name.with_suffix("").as_posix())]
+    phrases = {"".join(words[start:end]) for start, end in combinations(range(len(words) + 1), 2)}
+
+    def letters_spelt(each: Control) -> int:
+        antibody, tissue = keyword(each.antibody), keyword(each.tissue)
+        run_together = {antibody + tissue, tissue + antibody} & phrases
+        found = phrases | {antibody, tissue} if run_together else phrases
+        parts = antibody, tissue, "noantibody" * each.no_antibody
         # A single letter turns up in any name.
-        return sum(len(word) for word in words if len(word) > 1 and word in text)
+        return sum(len(part) for part in parts if len(part) > 1 and part in found)
 
-    return any(fit(other) > fit(control) for other in others)
+    return any(letters_spelt(other) > letters_spelt(control) for other in others)
 
 
-def _like_its_forerunner(
+def _like_the_last_run(
     path: Path, date: datetime.date, history: list[Sample], lot: str | None
 ) -> Sample:
+    """What the images of that run differ in, as the dilutions of a titration do, is not known."""
     earlier = [sample for sample in history if sample.date and sample.date <= date]
-    model = earlier[-1] if earlier else history[0]
-    instrument = instrument_of(model)
-    return replace(
-        model,
-        id=0,
-        path=path,
-        image=str(path),
-        name="",
-        region=None,
+    last = earlier[-1] if earlier else history[0]
+    run = [sample for sample in history if sample.date == last.date]
+
+    def shared(values: list[object]) -> bool:
+        return len({fold(each) if isinstance(each, str) else each for each in values}) == 1
+
+    known = {
+        name: getattr(last, name)
+        for name in _CARRIED_ON
+        if shared([getattr(each, name) for each in run])
+    }
+    if lot is not None:
+        known["lot"] = lot.strip()
+    metadata = {
+        column: text
+        for column, text in last.metadata.items()
+        if is_instrument_column(column) and shared([each.metadata.get(column) for each in run])
+    }
+    return Sample(
+        path,
+        str(path),
+        tissue=last.tissue,
+        antibody=last.antibody,
         date=date,
-        lot=model.lot if lot is None else lot.strip(),
-        metadata={k: text for k, text in model.metadata.items() if text.strip() == instrument},
+        metadata=metadata,
+        **known,
     )

@@ -108,6 +108,12 @@ def test_instruments_are_compared_core_by_core(ihcq, path):
     assert "Bond, Omnis" in str(ihcq("monitor", path, "--compare", "Bond", "Ultra", code=2))
 
 
+def test_the_readings_of_different_patients_are_not_held_against_each_other(ihcq, path):
+    edit_samples(Study.open(path), [replace(s, patient=f"P{s.id}") for s in samples_of(path)])
+    (found,) = ihcq("monitor", path)["comparisons"]
+    assert (found["difference"]["paired"], found["concordance"]) == (False, None)
+
+
 def test_a_study_without_dates_has_nothing_to_chart(ihcq, path):
     edit_samples(Study.open(path), [replace(each, date=None) for each in samples_of(path)])
     printed = ihcq("monitor", path)
