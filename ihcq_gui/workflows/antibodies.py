@@ -12,7 +12,7 @@ from ihcq_gui.analysis.matching.result import Matching
 from ihcq_gui.analysis.matching.summary import HEADER, AntibodyPair, summarise
 from ihcq_gui.analysis.monitoring.chart import MIN_BASELINE_RUNS
 from ihcq_gui.errors import ImageError, NotEnoughDataError
-from ihcq_gui.names import fold
+from ihcq_gui.names import Spellings, fold
 from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.records import Sample
 from ihcq_gui.sheets.writer import write_table
@@ -22,18 +22,18 @@ from ihcq_gui.study.file import Study, Transaction
 from ihcq_gui.study.files import load_hashes
 from ihcq_gui.study.samples import load_samples
 from ihcq_gui.workflows.batch import ALL_CORES, Workers
-from ihcq_gui.workflows.controls import dated_controls
+from ihcq_gui.workflows.controls import control_of, dated_controls, in_a_titration
 from ihcq_gui.workflows.exporting.destinations import sparing_inputs
 from ihcq_gui.workflows.maps import dab_classifier
 from ihcq_gui.workflows.stamping import look_at_files
 
-MATCHING_VERSION = 1
+MATCHING_VERSION = 2
 """Raise this with any change to what matching computes: it makes stored matchings stale."""
 
 
 @dataclass(frozen=True, slots=True)
 class Overrulings:
-    """By sample id. They outrank both the sheet and the images."""
+    """The user's changes to the groups, by sample id. They outrank the sheet and the images."""
 
     together: tuple[tuple[int, int], ...] = ()
     alone: tuple[int, ...] = ()
@@ -54,6 +54,7 @@ class _Stored:
     images: str
     """A digest of all that the alignments and measures depend on."""
     grouping: str
+    """A digest of what the sheet and the user say of the groups."""
     matching: Matching
 
 
@@ -75,11 +76,14 @@ _MATCHING = Document("matching", _Stored, replaceable=True)
 
 
 def samples_to_match(samples: Iterable[Sample]) -> list[Sample]:
-    """Those that name an antibody, or all if none does. Daily controls come in only if alone."""
-    samples = list(samples)
-    named = [sample for sample in samples if sample.antibody] or samples
-    daily = _daily_controls(named)
-    others = [sample for sample in named if sample.id not in daily]
+    """The stains that name an antibody, or all if none does, each antibody in one spelling.
+
+    Titrations and daily controls come in only if there is nothing else.
+    """
+    stained = [each for each in _in_one_spelling(samples) if not control_of(each).no_antibody]
+    named = [sample for sample in stained if sample.antibody] or stained
+    unpaired = _unpaired_series(named)
+    others = [sample for sample in named if sample.id not in unpaired]
     return others if len(others) > 1 else named
 
 
@@ -88,7 +92,7 @@ def stored_matching(study: Study) -> StudyMatching | None:
     classifier = digest(dab_classifier(study))
     with study.reading() as db:
         stored = _MATCHING.load(db)
-        by_id = {sample.id: sample for sample in load_samples(db)}
+        by_id = {sample.id: sample for sample in _in_one_spelling(load_samples(db))}
         if stored is None or not by_id.keys() >= set(stored.sample_ids):
             return None
         _, known, images = _inputs(db, classifier)
@@ -143,39 +147,47 @@ def write_summary(study: Study, path: Path, summary: Iterable[AntibodyPair]) -> 
 def known_grouping(samples: Sequence[Sample], overrulings: Overrulings) -> Known:
     """What the sheet says of where each section was cut, and then what the user says."""
     index = {sample.id: position for position, sample in enumerate(samples)}
+    for absent in sorted({each for pair in overrulings.together for each in pair} - index.keys()):
+        overrulings = overrulings.taking_out(absent)
     alone = [index[each] for each in overrulings.alone if each in index]
     sources: dict[str, list[int]] = defaultdict(list)
     for position, sample in enumerate(samples):
         if sample.patient or sample.core:
-            sources[digest([fold(t) for t in (sample.tissue, sample.patient, sample.core)])].append(
-                position
-            )
+            source = digest([fold(text) for text in (sample.tissue, sample.patient, sample.core)])
+            sources[source].append(position)
     together: list[tuple[int, int]] = []
     for members in sources.values():
         antibodies = {fold(samples[each].antibody) for each in members}
         # A patient with two sections under one antibody gave several cores: the images decide.
         if samples[members[0]].core or len(antibodies) == len(members):
             together += pairwise(each for each in members if each not in alone)
-    together += [(index[a], index[b]) for a, b in overrulings.together if a in index and b in index]
+    together += [(index[a], index[b]) for a, b in overrulings.together]
     origins = {each: source for source, members in sources.items() for each in members}
     return Known(origins, together, alone)
 
 
-def _daily_controls(samples: Sequence[Sample]) -> set[int]:
-    """Long dated series of a tissue that no second antibody stains: they have no partner."""
+def _in_one_spelling(samples: Iterable[Sample]) -> list[Sample]:
+    antibodies = Spellings()
+    return [replace(each, antibody=antibodies.unify(each.antibody)) for each in samples]
+
+
+def _unpaired_series(samples: Sequence[Sample]) -> set[int]:
+    """The ids of titrations and daily controls, in a tissue that no second antibody stains."""
     antibodies = defaultdict(set)
     for sample in samples:
-        antibodies[fold(sample.tissue)].add(fold(sample.antibody))
-    return {
+        antibodies[sample.tissue].add(sample.antibody)
+    unpaired = [sample for sample in samples if len(antibodies[sample.tissue]) == 1]
+    daily = {
         sample.id
-        for control, series in dated_controls(samples).items()
-        if len(antibodies[fold(control.tissue)]) == 1
-        and len({each.date for each in series}) >= MIN_BASELINE_RUNS
+        for series in dated_controls(unpaired).values()
+        if len({each.date for each in series}) >= MIN_BASELINE_RUNS
         for sample in series
     }
+    return daily | in_a_titration(unpaired)
 
 
 def _inputs(db: Transaction, classifier: str) -> tuple[list[Sample], Known, str]:
+    """The samples to match, what is known of their groups, and a digest for `_Stored.images`."""
     samples, hashes = samples_to_match(load_samples(db)), load_hashes(db)
     known = known_grouping(samples, OVERRULINGS.load(db) or Overrulings())
     files = [(sample.id, hashes.get(sample.id), sample.region) for sample in samples]

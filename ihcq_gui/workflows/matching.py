@@ -21,7 +21,7 @@ from ihcq_gui.errors import IhcqError
 from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.records import Sample
 from ihcq_gui.workflows.batch import ALL_CORES, Failure, Workers, map_in_order
-from ihcq_gui.workflows.sections import Loaded, load_section
+from ihcq_gui.workflows.sections import LoadedSection, load_section
 
 MAX_IMAGES = 2000
 """Each takes about 1.6 MB of memory."""
@@ -30,6 +30,7 @@ WHOLE_GROUPS_UP_TO = 8
 """In a shortlisted set, a larger group is judged on a few partners of each image."""
 _PARTNERS = 3
 _ROUNDS = 3
+"""Of shortlisting: each takes `_PARTNERS` more candidates for each group found so far."""
 _LARGE_SET_MAP_STEP = 4
 
 Item = TypeVar("Item")
@@ -53,24 +54,24 @@ def match_images(
     """
     if len(images) > MAX_IMAGES:
         raise IhcqError(f"{len(images)} images are too many: match up to {MAX_IMAGES} at a time.")
-    work = _Work(images, classifier, known or Known(), workers, progress)
+    matcher = _Matcher(images, classifier, known or Known(), workers, progress)
     if earlier:
-        work.resume(earlier)
+        matcher.resume(earlier)
     else:
-        work.survey()
-    return work.judge()
+        matcher.survey()
+    return matcher.judge()
 
 
 @dataclass(slots=True)
-class _Work:
-    """One matching on its way. Images are read when they are first needed."""
+class _Matcher:
+    """The state of one matching. Images are read when they are first needed."""
 
     images: Sequence[Path | Sample]
     classifier: DabClassifier
     known: Known
     workers: Workers
     progress: Progress
-    loaded: dict[int, Loaded] = field(default_factory=dict)
+    loaded: dict[int, LoadedSection] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
     unmatchable: dict[int, str] = field(default_factory=dict)
     fits: dict[_Key, Fit] = field(default_factory=dict)
@@ -108,6 +109,7 @@ class _Work:
                 likeness[a, b] = likeness[b, a] = -np.inf
 
     def judge(self) -> Matching:
+        """Form the groups, and compare the pairs whose verdict is not known yet."""
         readable = [image for image in range(len(self.images)) if image not in self.failures]
         groups = [each for each in find_groups(readable, self.fits, self.known) if len(each) > 1]
         core = {image: group[0] for group in groups for image in group}
@@ -122,11 +124,13 @@ class _Work:
         if lost := sorted(self.failures.keys() & set(readable)):
             raise IhcqError(f"An image can no longer be read. {self.failures[lost[0]]}")
         self._place(key for key in due if not self.unmatchable.keys() & set(key))
-        meetings = [
-            _Meeting((a, b), self.loaded[a], self.loaded[b], self.fits.get((a, b)), adjacent[a, b])
+        comparisons = [
+            _Comparison(
+                (a, b), self.loaded[a], self.loaded[b], self.fits.get((a, b)), adjacent[a, b]
+            )
             for a, b in due
         ]
-        results = self._map(_compare, meetings, "Comparing stains", self.workers)
+        results = self._map(_compare, comparisons, "Comparing stains", self.workers)
         self.judged.update(zip(due, results, strict=True))
         pairs = [self.judged[key] for key in adjacent]
         return Matching(pairs, groups, find_odd(pairs), self.unmatchable, self.failures)
@@ -135,7 +139,7 @@ class _Work:
         due = sorted(set(wanted) - self.loaded.keys())
         step = 1 if self.is_small else _LARGE_SET_MAP_STEP
         load = partial(load_section, classifier=self.classifier, map_step=step)
-        sources = [_anchored(self.images[image]) for image in due]
+        sources = [_absolute(self.images[image]) for image in due]
         results = map_in_order(load, sources, "Reading sections", self.workers, self.progress)
         for image, result in zip(due, results, strict=True):
             if isinstance(result, Failure):
@@ -173,15 +177,17 @@ class _Work:
         return results
 
 
-class _Meeting(NamedTuple):
+class _Comparison(NamedTuple):
+    """All that a worker needs to judge one pair."""
+
     key: _Key
-    first: Loaded
-    second: Loaded
+    first: LoadedSection
+    second: LoadedSection
     fit: Fit | None
     adjacent: bool
 
 
-def _anchored(image: Path | Sample) -> Path | Sample:
+def _absolute(image: Path | Sample) -> Path | Sample:
     """A worker elsewhere has another working folder."""
     return image.absolute() if isinstance(image, Path) else image
 
@@ -192,8 +198,8 @@ def _place_all(search: tuple[Description, list[Description]]) -> list[Fit]:
     return [place(fixed, moving, space) for fixed in partners]
 
 
-def _compare(meeting: _Meeting) -> Pair:
-    key, first, second, fit, adjacent = meeting
+def _compare(comparison: _Comparison) -> Pair:
+    key, first, second, fit, adjacent = comparison
     staining = _NOT_ADJACENT
     if adjacent and fit and first.description and second.description:
         aligned = align(first.description.section, second.description.section, fit)
@@ -210,6 +216,7 @@ def _compare(meeting: _Meeting) -> Pair:
 
 
 def _within(groups: Iterable[list[int]]) -> Iterable[_Key]:
+    """The pairs on which each group is judged."""
     for group in groups:
         if len(group) <= WHOLE_GROUPS_UP_TO:
             yield from combinations(group, 2)

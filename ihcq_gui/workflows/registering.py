@@ -1,14 +1,12 @@
 """Aligning two sections, to carry points across or to look at them together."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ihcq_gui.analysis.arrays import Floats, Plane, Rgb
-from ihcq_gui.analysis.matching.bending import transformed
+from ihcq_gui.analysis.matching.affine import rescaling, transformed
 from ihcq_gui.analysis.matching.placing import describe, place, search_space
 from ihcq_gui.analysis.matching.product import correlation_surface, pack
 from ihcq_gui.analysis.matching.registration import (
@@ -19,7 +17,7 @@ from ihcq_gui.analysis.matching.registration import (
     refine,
 )
 from ihcq_gui.analysis.matching.result import Fit, inverse
-from ihcq_gui.analysis.matching.section import RADIUS_PX, Section, prepare_section, rescaling
+from ihcq_gui.analysis.matching.section import RADIUS_PX, Section, prepare_section
 from ihcq_gui.analysis.matching.staining import compare_staining
 from ihcq_gui.analysis.tissue_maps.classifier import DabClassifier
 from ihcq_gui.analysis.tissue_maps.posterior import maps_of
@@ -36,7 +34,7 @@ FULL_DIFFERENCE = 1.5
 
 @dataclass(frozen=True, slots=True)
 class Registered:
-    """Coordinates are pixels of the two files."""
+    """Two aligned images. `matrix` and `carry` work in pixels of the two files."""
 
     fixed: SectionPicture
     moving: SectionPicture
@@ -89,7 +87,7 @@ def register(fixed: Path | Sample, moving: Path | Sample, fit: Fit | None = None
 def picture_pair(
     fixed: Sample, moving: Sample, fit: Fit | None, dab: DabClassifier
 ) -> PairPictures:
-    """What there is to see of a pair."""
+    """Align a pair, and draw it for each of the views that compare the two."""
     found = register(fixed, moving, fit)
     _, patterns = compare_staining(found.rough, found.fit)
     difference = None
@@ -103,23 +101,17 @@ def picture_pair(
 
 
 def _read(image: Path | Sample, side_px: int) -> tuple[SectionPicture, Section, Section]:
-    with _naming(image):
+    """The picture, and its section at the resolutions for matching and for fine alignment."""
+    try:
         picture = read_section(image, side_px)
         rough, fine = (
             prepare_section(picture.rgb, picture.prepared.status, radius_px)
             for radius_px in (RADIUS_PX, FINE_RADIUS_PX)
         )
-    return picture, rough, fine
-
-
-@contextmanager
-def _naming(image: Path | Sample) -> Iterator[None]:
-    try:
-        yield
     except ImageError as error:
-        raise IhcqError(
-            f"{image.title if isinstance(image, Sample) else image}: {error}"
-        ) from error
+        name = image.title if isinstance(image, Sample) else image
+        raise IhcqError(f"{name}: {error}") from error
+    return picture, rough, fine
 
 
 def _to_file(picture: SectionPicture) -> Floats:

@@ -24,9 +24,11 @@ class SectionPicture:
 
 
 @dataclass(frozen=True, slots=True)
-class Loaded:
+class LoadedSection:
     four_maps: Stack
+    """Lumen, stroma, nuclei and DAB."""
     three_maps: Stack
+    """The clusters alone, with DAB left in."""
     description: Description | None
     reason: str = ""
     """Why there is no description."""
@@ -38,11 +40,12 @@ def read_section(image: Path | Sample, side_px: int = WORKING_SIDE_PX) -> Sectio
     return SectionPicture(rgb, size, prepare(rgb))
 
 
-def load_section(image: Path | Sample, classifier: DabClassifier, map_step: int) -> Loaded:
+def load_section(image: Path | Sample, classifier: DabClassifier, map_step: int) -> LoadedSection:
     """All that matching keeps of an image. One with no tissue is a result, and no failure."""
     picture = read_section(image)
     four, three = (pack(maps_of(picture.prepared, c).maps, map_step) for c in (classifier, None))
     try:
-        return Loaded(four, three, describe(prepare_section(picture.rgb, picture.prepared.status)))
+        section = prepare_section(picture.rgb, picture.prepared.status)
     except ImageError as error:
-        return Loaded(four, three, None, str(error))
+        return LoadedSection(four, three, None, str(error))
+    return LoadedSection(four, three, describe(section))

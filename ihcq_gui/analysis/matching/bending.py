@@ -7,7 +7,8 @@ import numpy as np
 
 from ihcq_gui.analysis.arrays import Floats, Mask, Plane
 from ihcq_gui.analysis.filters import resized
-from ihcq_gui.analysis.matching.section import Section, local_mean, rescaling
+from ihcq_gui.analysis.matching.affine import rescaling, transformed
+from ihcq_gui.analysis.matching.section import Section, even_contrast, local_mean
 
 WINDOW_PX = 29
 """The neighbourhood that moves as one. Tuned on the serial lung sections."""
@@ -39,11 +40,6 @@ class Alignment:
         return Alignment(to_moving @ self.matrix @ to_old, flow)
 
 
-def transformed(matrix: Floats, points: Floats) -> Floats:
-    """Apply a (3, 3) matrix to rows of (x, y)."""
-    return points @ matrix[:2, :2].T + matrix[:2, 2]
-
-
 def rigid(fixed: Section, matrix: Floats) -> Alignment:
     """An alignment with no stretching yet."""
     return Alignment(matrix, np.zeros((*fixed.structure.shape, 2), np.float32))
@@ -54,7 +50,10 @@ def bend(fixed: Section, moving: Section, start: Alignment) -> Alignment:
     shared = fixed.hull & (start.pull(moving.hull.astype(np.float32)) > 0.5)
     if not shared.any():
         return start
-    first, second = _even(fixed.structure, shared), _even(start.pull(moving.structure), shared)
+    first, second = (
+        _as_bytes(fixed.structure, shared),
+        _as_bytes(start.pull(moving.structure), shared),
+    )
     flow = np.zeros_like(start.flow)
     gaussian = cv2.OPTFLOW_FARNEBACK_GAUSSIAN
     cv2.calcOpticalFlowFarneback(first, second, flow, 0.5, 2, WINDOW_PX, 3, 5, 1.1, gaussian)
@@ -69,9 +68,7 @@ def _displaced(flow: Plane) -> Plane:
     return np.stack(list(np.indices(flow.shape[:2], np.float32))[::-1], axis=2) + flow
 
 
-def _even(structure: Plane, inside: Mask) -> np.ndarray:
-    """Bytes with the same contrast everywhere, whatever the stain."""
+def _as_bytes(structure: Plane, inside: Mask) -> np.ndarray:
+    """A grey picture with the same contrast everywhere, whatever the stain."""
     pattern = (structure - local_mean(structure, inside, 12)) * inside
-    energy = local_mean(pattern * pattern, inside, 12)
-    even = pattern / np.sqrt(energy + 0.1 * energy.mean() + np.float32(1e-9))
-    return np.clip(128 + 45 * even, 0, 255).astype(np.uint8)
+    return np.clip(128 + 45 * even_contrast(pattern, inside, 12), 0, 255).astype(np.uint8)

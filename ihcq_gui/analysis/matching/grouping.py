@@ -14,6 +14,7 @@ class Known:
     origins: dict[int, str] = field(default_factory=dict)
     """Images of different origin, such as two patients, are never found adjacent."""
     together: list[tuple[int, int]] = field(default_factory=list)
+    """Pairs that are in one group whatever they look like."""
     alone: list[int] = field(default_factory=list)
     """These join a group through `together` only."""
 
@@ -26,7 +27,9 @@ def find_groups(
     images: Iterable[int], fits: Mapping[tuple[int, int], Fit], known: Known
 ) -> list[list[int]]:
     """Chain adjacent pairs, surest first. An image with no partner is a group of its own."""
-    group_of = {image: [image] for image in images}
+    present = set(images)
+    # An image that could not be read still links those that are known to belong with it.
+    group_of = {image: [image] for image in sorted(present.union(*known.together))}
 
     def join(a: int, b: int) -> None:
         if group_of[a] is not group_of[b]:
@@ -37,14 +40,14 @@ def find_groups(
         return {known.origins[each] for each in group_of[image] if each in known.origins}
 
     for a, b in known.together:
-        if a in group_of and b in group_of:
-            join(a, b)
+        join(a, b)
     for (a, b), fit in sorted(fits.items(), key=lambda item: -item[1].evidence):
         if fit.is_proven and known.allows(a, b):
             one, other = origins(a), origins(b)
             if not (one and other) or one & other:
                 join(a, b)
-    return [group for image, group in group_of.items() if image == group[0]]
+    groups = (group for image, group in group_of.items() if image == group[0])
+    return sorted(filter(None, ([each for each in group if each in present] for group in groups)))
 
 
 def find_odd(pairs: Sequence[Pair]) -> list[int]:

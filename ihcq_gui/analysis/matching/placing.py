@@ -7,13 +7,15 @@ import numpy as np
 
 from ihcq_gui.analysis.arrays import Floats, Plane
 from ihcq_gui.analysis.filters import eroded
+from ihcq_gui.analysis.matching.affine import magnification, warped
 from ihcq_gui.analysis.matching.keypoints import Keypoints, find_keypoints, keypoint_placement
 from ihcq_gui.analysis.matching.result import MIN_EVIDENCE, Fit, inverse
 from ihcq_gui.analysis.matching.rings import Discs, best_placements, layout, sample_discs
 from ihcq_gui.analysis.matching.section import Section, local_mean
-from ihcq_gui.analysis.matching.tiles import Detail, Trial, detail, try_placement, warped
+from ihcq_gui.analysis.matching.tiles import Detail, Trial, detail, try_placement
 
 DISC_RADIUS = 0.8
+"""Of the discs that are correlated, in radii of the section."""
 _SCALES = (0.78, 0.88, 1.0, 1.13, 1.28)
 _PLACEMENTS = 3
 _LEVELS = (0.5, 0.7, 1.0)
@@ -33,9 +35,13 @@ class Description:
     section: Section
     keypoints: Keypoints
     layout: Plane
+    """Its coarse pattern."""
     middle: Discs
+    """Discs of the layout around its centre, to be looked for in other sections."""
     texture: Floats
+    """A few numbers that do not depend on where things lie."""
     details: dict[float, Detail]
+    """By resolution."""
 
 
 def describe(section: Section) -> Description:
@@ -61,7 +67,7 @@ def place(fixed: Description, moving: Description, space: Discs) -> Fit:
     guesses = best_placements(fixed.middle, space, _PLACEMENTS)
     starts = [guess.matrix for guess in guesses]
     by_features = keypoint_placement(fixed.keypoints, moving.keypoints)
-    if by_features is not None and 1 / _MAX_ZOOM < _zoom(by_features) < _MAX_ZOOM:
+    if by_features is not None and 1 / _MAX_ZOOM < magnification(by_features) < _MAX_ZOOM:
         starts.insert(0, by_features)
     best = _best_trial(fixed, moving, starts)
 
@@ -90,7 +96,7 @@ def _best_trial(fixed: Description, moving: Description, starts: list[Floats]) -
 
 def _try(fixed: Description, moving: Description, at: Floats, level: float) -> Trial:
     """Try a placement in the pixels of whichever section shows the tissue smaller."""
-    zoom = _zoom(at)
+    zoom = magnification(at)
     if zoom < 0.75:
         back = _try(moving, fixed, inverse(at), level)
         return Trial(inverse(back.matrix), back.evidence)
@@ -98,10 +104,6 @@ def _try(fixed: Description, moving: Description, at: Floats, level: float) -> T
     if zoom > 1.35:
         second = detail(moving.section, level / zoom)
     return try_placement(fixed.details[level], second, at)
-
-
-def _zoom(matrix: Floats) -> float:
-    return float(np.sqrt(abs(np.linalg.det(matrix[:2, :2]))))
 
 
 def _layout_correlation(fixed: Description, moving: Description, matrix: Floats) -> float:

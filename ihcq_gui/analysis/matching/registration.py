@@ -8,9 +8,10 @@ import numpy as np
 
 from ihcq_gui.analysis.arrays import Floats, Plane, Rgb
 from ihcq_gui.analysis.filters import blurred, scaled
-from ihcq_gui.analysis.matching.bending import Alignment, bend, rigid, transformed
+from ihcq_gui.analysis.matching.affine import rescaling, transformed
+from ihcq_gui.analysis.matching.bending import Alignment, bend, rigid
 from ihcq_gui.analysis.matching.result import Fit, inverse
-from ihcq_gui.analysis.matching.section import Section, local_mean, rescaling
+from ihcq_gui.analysis.matching.section import Section, local_mean
 
 FINE_RADIUS_PX = 300
 _FINE_ROUNDS = 4

@@ -10,6 +10,7 @@ from ihcq_gui.analysis.arrays import Floats, Mask, Plane, Rgb
 from ihcq_gui.analysis.colour import unmix_linearly
 from ihcq_gui.analysis.filters import blurred, resized, scaled, square
 from ihcq_gui.analysis.lighting import flat_fielded
+from ihcq_gui.analysis.matching.affine import rescaling
 from ihcq_gui.analysis.matching.outline import find_outline
 from ihcq_gui.analysis.tissue_maps.result import Status
 from ihcq_gui.analysis.white import estimate_white, find_unscanned, measure_roughness
@@ -29,6 +30,7 @@ class Dab:
     """Optical densities, in half precision because hundreds are held at once."""
 
     likely: NDArray[np.float16]
+    """Less what this picture's own counterstain adds to it."""
     certain: NDArray[np.float16]
     """What is left when all that could be counterstain is taken away. Each pixel holds the peak
     of what it covers, so that a few stained nuclei are not averaged away."""
@@ -84,18 +86,18 @@ def prepare_section(rgb: Rgb, status: Status, radius_px: int = RADIUS_PX) -> Sec
     return Section(*_separate(haematoxylin, dab, tissue), tissue, hull, to_image)
 
 
-def rescaling(source: tuple[int, ...], target: tuple[int, ...]) -> Floats:
-    """The (3, 3) matrix from pixels of an image of one shape to those of its resized copy."""
-    across, down = target[1] / source[1], target[0] / source[0]
-    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
-
-
 def local_mean(plane: Plane, weight: np.ndarray, sigma_px: float) -> Plane:
     """A Gaussian mean that takes in only the pixels with `weight`."""
     weight = weight.astype(np.float32, copy=False)
     shrink = min(1, 3 / sigma_px)
     total, share = (blurred(scaled(p, shrink), sigma_px * shrink) for p in (plane * weight, weight))
     return resized(total / (share + np.float32(1e-4)), plane.shape)
+
+
+def even_contrast(pattern: Plane, inside: Mask, sigma_px: float) -> Plane:
+    """A pattern around 0, divided by its local deviation, so that every stain gives about ±1."""
+    energy = local_mean(pattern * pattern, inside, sigma_px)
+    return pattern / np.sqrt(energy + 0.1 * energy.mean() + np.float32(1e-9))
 
 
 def _unmixed(rgb: Rgb) -> tuple[Plane, Plane]:
@@ -117,16 +119,16 @@ def _separate(haematoxylin: Plane, dab: Plane, tissue: Mask) -> tuple[Plane, Dab
     peaks = resized(cv2.dilate(certain, square(len(dab) / len(tissue))), tissue.shape)
     blue, brown = np.maximum(resized(haematoxylin, tissue.shape), 0), resized(dab, tissue.shape)
     # The bluest of the well counterstained pixels show the hue of this haematoxylin.
-    dense = blue >= _usual(blue, tissue)
+    dense = blue >= _typical_density(blue, tissue)
     hue = np.percentile(brown[dense] / blue[dense], 10) if dense.any() else 0
     likely = np.maximum(brown - np.float32(np.clip(hue, 0, CROSSTALK)) * blue, 0)
     return _relative(blue, tissue), Dab(likely.astype(np.float16), peaks.astype(np.float16))
 
 
-def _usual(counterstain: Plane, tissue: Mask) -> float:
+def _typical_density(counterstain: Plane, tissue: Mask) -> float:
     return max(float(np.percentile(counterstain[tissue], 60)), 0.01)
 
 
 def _relative(counterstain: Plane, tissue: Mask) -> Plane:
-    """Density on a scale that reaches a half at its usual strength."""
-    return counterstain / (counterstain + np.float32(_usual(counterstain, tissue)))
+    """Density on a scale from 0 to 1, on which its typical value is a half."""
+    return counterstain / (counterstain + np.float32(_typical_density(counterstain, tissue)))

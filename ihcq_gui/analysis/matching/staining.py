@@ -12,7 +12,7 @@ from ihcq_gui.analysis.matching.section import Dab, Section, local_mean
 
 # Tuned on atlas and HER2 cores, as they are and restained in simulation.
 POSITIVE_DAB = 0.07
-"""A section is positive when the darkest two-hundredth of its tissue has this density."""
+"""A section is positive when the darkest 0.5 % of its tissue has this density."""
 TRACE_DAB = 0.035
 """Less than `POSITIVE_DAB` still counts if it has the pattern of a positive partner."""
 MIN_CORRELATION = 0.55
@@ -28,7 +28,7 @@ _MIN_SHARED = 0.1
 
 @dataclass(frozen=True, slots=True)
 class Patterns:
-    """DAB for each amount of tissue on the fixed section's grid, each with a mean of 1."""
+    """The DAB of each section where it has tissue, on the fixed grid and scaled to a mean of 1."""
 
     first: Plane
     second: Plane
@@ -40,9 +40,8 @@ def compare_staining(aligned: Registration, fit: Fit) -> tuple[Staining, Pattern
     """The verdict, and the patterns that it rests on where there is a stain to compare."""
     fixed, moving, pull = aligned.fixed, aligned.moving, aligned.alignment.pull
     if fixed.dab is None or moving.dab is None:
-        return Staining(
-            None, reason="A greyscale or H&E image is matched on structure alone."
-        ), None
+        reason = "A greyscale or H&E image is matched on structure alone."
+        return Staining(None, reason=reason), None
     shared = fixed.tissue & (pull(moving.tissue.astype(np.float32)) > 0.5)
     if shared.sum() < _MIN_SHARED * min(fixed.tissue.sum(), _area_in_fixed(aligned)):
         return Staining(None, reason="The sections overlap too little to compare stains."), None
@@ -78,6 +77,7 @@ def _area_in_fixed(aligned: Registration) -> float:
 
 
 def _solid(section: Section) -> Plane:
+    """From 0 in lumina and on glass to 1 where there is tissue to stain."""
     return np.clip(5 * (section.structure - np.float32(0.15)), 0, 1)
 
 

@@ -2,17 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from statistics import median
 
 from ihcq_gui.analysis.matching.result import Matching, Pair, Verdict
 from ihcq_gui.names import natural_order
-
-HEADER = (
-    *("antibody_a", "antibody_b", "cores", "concordant", "discordant", "both_negative"),
-    *("not_judged", "agreement", "median_staining", "median_product", "odd_a", "odd_b"),
-)
-"""The columns of the exported table, which are the fields of `AntibodyPair`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +29,10 @@ class AntibodyPair:
     odd_b: int
 
 
+HEADER = tuple(each.name for each in fields(AntibodyPair))
+"""The columns of the exported table."""
+
+
 def summarise(matching: Matching, antibodies: Sequence[str]) -> list[AntibodyPair]:
     """`antibodies` names that of each image, or is empty for it."""
     core_of = {image: core for core, group in enumerate(matching.groups) for image in group}
@@ -46,8 +44,8 @@ def summarise(matching: Matching, antibodies: Sequence[str]) -> list[AntibodyPai
     odd = {(core_of[image], antibodies[image]) for image in matching.odd}
     rows = []
     for first, second in sorted(found, key=lambda names: list(map(natural_order, names))):
-        # Where a core has repeats of an antibody, its surest pair speaks for it.
-        cores = {core: max(pairs, key=_sureness) for core, pairs in found[first, second].items()}
+        # Where a core has repeats of an antibody, its best aligned pair speaks for it.
+        cores = {core: max(pairs, key=_structure) for core, pairs in found[first, second].items()}
         count = Counter(pair.staining.verdict for pair in cores.values())
         alike, unlike = count[Verdict.CONCORDANT], count[Verdict.DISCORDANT]
         rows.append(
@@ -65,7 +63,7 @@ def summarise(matching: Matching, antibodies: Sequence[str]) -> list[AntibodyPai
     return rows
 
 
-def _sureness(pair: Pair) -> float:
+def _structure(pair: Pair) -> float:
     return pair.fit.structure if pair.fit else 0
 
 

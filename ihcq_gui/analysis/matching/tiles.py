@@ -6,7 +6,6 @@ contrast or kind of tissue. So the chance of the agreement that is seen can be w
 
 import math
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -14,9 +13,8 @@ from numpy.typing import NDArray
 
 from ihcq_gui.analysis.arrays import Floats, Plane
 from ihcq_gui.analysis.filters import blurred, eroded, scaled
-from ihcq_gui.analysis.matching.section import Section, local_mean, rescaling
-
-Detail: TypeAlias = tuple[NDArray[np.int8], Floats]
+from ihcq_gui.analysis.matching.affine import rescaling, warped
+from ihcq_gui.analysis.matching.section import Section, even_contrast, local_mean
 
 _TILE_PX = 20
 _REACH_PX = 8
@@ -25,6 +23,16 @@ _MIN_COVER = 0.5
 _MIN_TILES_TO_FIT = 6
 CHANCE = 0.07
 """How often neighbours agree in unrelated tissue. Geometry gives 0.05, and long edges add to it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Detail:
+    """A section's fine structure at one resolution, with even contrast and no outline."""
+
+    plane: NDArray[np.int8]
+    """0 outside the tissue."""
+    from_section: Floats
+    """(3, 3), from the section's pixels to these."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,32 +45,23 @@ class Trial:
 
 
 def detail(section: Section, shrink: float) -> Detail:
-    """Fine structure with even contrast and no outline, and the matrix from the section to it."""
+    """`shrink` is the resolution, as a share of the section's own."""
     structure = scaled(section.structure, shrink)
     inside = eroded(scaled(section.tissue.astype(np.float32), shrink) > 0.5, 2)
     fine = (blurred(structure, 0.9) - local_mean(structure, inside, 4)) * inside
-    energy = local_mean(fine * fine, inside, 6)
-    even = fine / np.sqrt(energy + 0.1 * energy.mean() + np.float32(1e-9))
-    return np.clip(24 * even, -127, 127).astype(np.int8), rescaling(
-        section.structure.shape, structure.shape
-    )
-
-
-def warped(plane: np.ndarray, matrix: Floats, shape: tuple[int, ...]) -> Plane:
-    """`plane` on a grid of `shape`, whose pixels `matrix` sends to those of `plane`."""
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return np.asarray(cv2.warpAffine(plane, matrix[:2], (shape[1], shape[0]), flags=flags))
+    even = np.clip(24 * even_contrast(fine, inside, 6), -127, 127).astype(np.int8)
+    return Detail(even, rescaling(section.structure.shape, structure.shape))
 
 
 def try_placement(fixed: Detail, moving: Detail, at: Floats) -> Trial:
     """Test and correct the matrix `at`, between two sections given by their `detail`."""
-    template, plane = fixed[0].astype(np.float32), moving[0].astype(np.float32)
-    to_fixed, to_moving = fixed[1], moving[1]
+    template, plane = fixed.plane.astype(np.float32), moving.plane.astype(np.float32)
+    to_fixed, to_moving = fixed.from_section, moving.from_section
     placed = warped(plane, to_moving @ at @ np.linalg.inv(to_fixed), template.shape)
     centres, shifts = _find_tiles(template, placed)
     gaps = np.concatenate([np.abs(np.diff(shifts, axis=axis)).ravel() for axis in (0, 1)])
     gaps = gaps[~np.isnan(gaps)]
-    evidence = _surprise(int((gaps <= _AGREEMENT_PX).sum()), len(gaps))
+    evidence = _evidence(int((gaps <= _AGREEMENT_PX).sum()), len(gaps))
     found = ~np.isnan(shifts)
     if found.sum() >= _MIN_TILES_TO_FIT:
         start, end = (
@@ -92,7 +91,7 @@ def _find_tiles(template: Plane, placed: Plane) -> tuple[np.ndarray, np.ndarray]
     return x + 1j * y + (1 + 1j) * (_TILE_PX - 1) / 2, shifts
 
 
-def _surprise(hits: int, tries: int) -> float:
+def _evidence(hits: int, tries: int) -> float:
     """Chernoff's bound on the binomial tail, as −log10."""
     if hits <= CHANCE * tries:
         return 0.0

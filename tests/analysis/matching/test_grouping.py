@@ -36,6 +36,11 @@ def test_a_section_of_unknown_origin_cannot_bridge_two_patients():
     assert find_groups(range(3), fits, Known({0: "Ann", 2: "Bea"})) == [[0], [1, 2]]
 
 
+@pytest.mark.parametrize("rest", [[1, 2], [0, 2]])
+def test_an_unreadable_section_does_not_break_up_its_core(rest):
+    assert find_groups(rest, {}, Known(together=[(0, 1), (1, 2)])) == [rest]
+
+
 @pytest.mark.parametrize(
     ("patterns", "odd"),
     [("aab", [2]), ("a-a", [1]), ("--a", [2]), ("aaabc", [3, 4])]
