@@ -1,6 +1,6 @@
 """A quality surface for each tissue and level, and an account of every stain that is on none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from ihcq_gui.analysis.arrays import Floats
 from ihcq_gui.analysis.parameters.design import AmountUnit, Observations
 from ihcq_gui.analysis.parameters.surface import QualitySurface
 from ihcq_gui.errors import IhcqError, NotEnoughDataError
+from ihcq_gui.names import Spellings
 from ihcq_gui.progress import Progress, tracked
 from ihcq_gui.workflows.grouping import LeftOut, Stain, amount_unit, group, is_titrated
 
@@ -41,6 +42,7 @@ class Titration:
 def fit_titration(
     stains: Sequence[Stain], factors: tuple[str, ...] | None, progress: Progress
 ) -> Titration:
+    """Split the stains by `factors`, as `group` does, and fit each tissue of each level."""
     grouping = group(stains, factors)
     stray = f"Nothing was titrated with its {' and '.join(grouping.factors)}."
     left_out = [_left_out(stain, stain.objection or stray) for stain in grouping.strays]
@@ -58,17 +60,14 @@ def fit_titration(
     )
 
 
-def _unit(tissues: Iterable[list[Stain]]) -> AmountUnit:
-    """Tissues at one setting have no say, unless they mix the units themselves."""
-    titrated, others = [], []
-    for stains in tissues:
-        samples = [stain.sample for stain in stains]
-        others.append(amount_unit(samples))
-        titrated += samples * is_titrated(stains)
-    return amount_unit(titrated) if titrated or not others else others[0]
+def _unit(tissues: Collection[list[Stain]]) -> AmountUnit:
+    """That of the titrated tissues, or else of the first. Controls and the like have no say."""
+    deciding = [stains for stains in tissues if is_titrated(stains)] or list(tissues)[:1]
+    return amount_unit([stain.sample for stains in deciding for stain in stains])
 
 
 def _mark_incomplete(stains: list[Stain], unit: AmountUnit) -> list[Stain]:
+    """Object to the stains that lack a setting which others have."""
     for setting, words in ((unit.value, "amount of antibody"), ("time_s", "incubation time")):
         if any(getattr(each.sample, setting) is not None for each in stains if not each.objection):
             objection = f"It has no {words}, while other samples of its tissue do."
@@ -86,12 +85,13 @@ def _fit(stains: list[Stain], unit: AmountUnit) -> Series:
 
     usable = [stain for stain in stains if not stain.objection]
     samples = [stain.sample for stain in usable]
+    patients, cores = Spellings(), Spellings()
     observations = Observations(
         amount=_numbers(getattr(sample, unit.value) for sample in samples),
         time_s=_numbers(sample.time_s for sample in samples),
         qv=_numbers(stain.qv for stain in usable),
-        patient=tuple(sample.patient for sample in samples),
-        core=tuple(sample.core for sample in samples),
+        patient=tuple(patients.unify(sample.patient) for sample in samples),
+        core=tuple(cores.unify(sample.core) for sample in samples),
         unit=unit,
     )
     series = Series(observations, tuple(sample.id for sample in samples), is_titrated(stains))

@@ -11,6 +11,7 @@ from ihcq_gui.analysis.features.names import FEATURE_NAMES
 from ihcq_gui.analysis.quality.data import TrainingSet
 from ihcq_gui.analysis.regions.result import Status
 from ihcq_gui.errors import NotEnoughDataError
+from ihcq_gui.names import Spellings
 from ihcq_gui.records import Label, Sample
 from ihcq_gui.study.codec import digest
 from ihcq_gui.study.file import Transaction
@@ -45,7 +46,8 @@ def load_training_set(db: Transaction, inventory: Inventory) -> TrainingSet:
 def training_set(
     samples: Sequence[Sample], labels: Sequence[Label], features: NDArray[np.float32]
 ) -> TrainingSet:
-    agreed = consensus(labels)
+    """`features` has a row for each sample. An answer without a consensus is NaN."""
+    agreed, patients, cores = consensus(labels), Spellings(), Spellings()
     answers = [agreed.get(sample.id) for sample in samples]
     quality = np.array([each and each.quality for each in answers], float)
     contrast = np.array([each and each.contrast for each in answers], float)
@@ -53,8 +55,8 @@ def training_set(
         features=features,
         feature_names=FEATURE_NAMES,
         tissue=tuple(sample.tissue_name for sample in samples),
-        patient=tuple(sample.patient for sample in samples),
-        core=tuple(sample.core for sample in samples),
+        patient=tuple(patients.unify(sample.patient) for sample in samples),
+        core=tuple(cores.unify(sample.core) for sample in samples),
         quality=quality,
         contrast=contrast,
         quality_votes=_votes(samples, labels, Question.QUALITY),

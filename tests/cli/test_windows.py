@@ -94,6 +94,11 @@ def test_bad_input_is_refused_with_its_cause(sheet, capsys, row, options, words)
     assert words in capsys.readouterr().err
 
 
+def test_the_units_of_a_tissue_that_was_not_titrated_do_not_matter(ihcq, sheet):
+    alone = ihcq("window", sheet(*titration()))["joint"]
+    assert ihcq("window", sheet("U,1:100,,30,,0.9", "U,,2,30,,0.9", *titration()))["joint"] == alone
+
+
 def test_suggestions_are_distinct_and_go_past_an_edge_that_is_best(ihcq, sheet):
     settings = ihcq("suggest", sheet(*titration(best=2000)), "-n", 6)["settings"]
     assert len({(each["dilution"], each["time_s"]) for each in settings}) == 6
