@@ -1,7 +1,6 @@
 """One answer for each sample, from all of its raters."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -34,11 +33,12 @@ class Consensus:
 
 def consensus(labels: Iterable[Label]) -> dict[int, Consensus]:
     """By sample id: the last ruling where there is one, else the majority of the votes."""
-    by_sample = defaultdict(list)
-    for label in labels:
-        if label.answered and label.kind is not LabelKind.REPEAT:
-            by_sample[label.sample_id].append(label)
-    return {sample_id: _combine(own) for sample_id, own in by_sample.items()}
+    labels = list(labels)
+    quality, contrast = (tally(labels, question) for question in Question)
+    return {
+        sample_id: _combine(quality.get(sample_id, (0, 0)), contrast.get(sample_id, (0, 0)))
+        for sample_id in quality | contrast
+    }
 
 
 def tally(labels: Iterable[Label], question: Question) -> dict[int, list[int]]:
@@ -61,17 +61,11 @@ def leads(labels: Iterable[Label]) -> dict[int, int]:
     return {key: yes - no for key, (no, yes) in tally(labels, Question.QUALITY).items()}
 
 
-def _combine(labels: list[Label]) -> Consensus:
-    answers: list[bool | None] = []
-    disputed = tied = False
-    for question in Question:
-        given: dict[LabelKind, list[bool]] = defaultdict(list)
-        for label in labels:
-            if (answer := question.answer(label)) is not None:
-                given[label.kind].append(answer)
-        votes = given[LabelKind.RULING][-1:] or given[LabelKind.VOTE]
-        lead = 2 * sum(votes) - len(votes)
-        answers.append(lead > 0 if lead else None)
-        disputed |= abs(lead) < len(votes)
-        tied |= bool(votes) and not lead
-    return Consensus(answers[0], answers[1], disputed, tied)
+def _combine(*tallies: Sequence[int]) -> Consensus:
+    quality, contrast = (None if yes == no else yes > no for no, yes in tallies)
+    return Consensus(
+        quality,
+        contrast,
+        disputed=any(no and yes for no, yes in tallies),
+        tied=any(0 < no == yes for no, yes in tallies),
+    )

@@ -8,7 +8,7 @@ from ihcq_gui.analysis.labelling.agreement import Estimate, Matches
 from ihcq_gui.names import natural_order
 from ihcq_gui.records import LabelKind
 from ihcq_gui.study.file import Study
-from ihcq_gui.study.labels import BLINDED_COPY, load_labels
+from ihcq_gui.study.labels import BLINDED_COPY, load_labels, load_to_review
 from ihcq_gui.study.samples import load_samples
 from ihcq_gui.workflows.agreement import Agreement, agreement, agreement_by_tissue
 from ihcq_gui.workflows.consensus import Question, consensus
@@ -70,8 +70,10 @@ class Raters:
 
 
 def compare_raters(study: Study) -> Raters:
+    """Labels of an image that has changed since do not count, just as in training."""
     with study.reading() as db:
-        labels, samples = load_labels(db, with_repeats=True), load_samples(db)
+        samples, outdated = load_samples(db), set(load_to_review(db))
+        labels = [each for each in load_labels(db, with_repeats=True) if each not in outdated]
         is_copy = BLINDED_COPY.load(db) is not None
     votes = Counter(label.rater for label in labels if label.kind is LabelKind.VOTE)
     verdicts = consensus(labels).values()

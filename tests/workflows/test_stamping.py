@@ -10,6 +10,7 @@ from ihcq_gui.study.files import load_hashes
 from ihcq_gui.workflows import stamping
 from ihcq_gui.workflows.batch import Workers
 from ihcq_gui.workflows.importing import add_images, import_sheets
+from ihcq_gui.workflows.raters import compare_raters
 from ihcq_gui.workflows.relinking import relink
 from ihcq_gui.workflows.reviewing import to_review
 from ihcq_gui.workflows.stamping import look_at_files
@@ -96,6 +97,7 @@ def test_an_image_that_changes_straight_after_its_import_is_noticed(imported, tm
     os.utime(tmp_path / "a.tif", (1, 1))
     os.utime(tmp_path / "b.tif", (1, 1))
     assert doubted(imported) == ["a.tif"]
+    assert compare_raters(imported).votes == {"Ann": 2}
 
 
 def test_another_import_casts_no_doubt_on_an_image_that_was_only_touched(imported, tmp_path):
