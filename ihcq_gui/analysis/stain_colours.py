@@ -10,6 +10,7 @@ from ihcq_gui.errors import IhcqError
 DENSITY_RANGE = (0.15, 1.0)
 """Paler pixels take their hue from noise, and darker DAB turns black."""
 PUREST_PERCENT = 1.0
+"""The share of pixels at either end of the hues that is passed over as noise."""
 MIN_PIXELS = 50
 MAX_DEVIATION_DEG = 25.0
 """From the standard colour. The two standard ones are 37° apart."""
@@ -19,6 +20,7 @@ MAX_BLANK_DETAIL = 2.5
 """In grey levels."""
 
 Colour = tuple[float, float, float]
+"""Red, green and blue: optical densities of length 1 for a stain, and grey levels for white."""
 
 
 def estimate_stains(densities: Floats) -> tuple[Colour, Colour]:
@@ -58,7 +60,9 @@ def require_plausible(colours: Colours) -> Colours:
     for name, colour, own in pairs:
         angle, nearest = _angle_deg(colour, own), min(_angle_deg(colour, p[2]) for p in pairs)
         if angle > min(nearest, MAX_DEVIATION_DEG):
-            raise IhcqError(f"The colour found for {name} is not that of {name}: is there any?")
+            raise IhcqError(
+                f"The colour found is not that of {name}. Pick an area with {name} alone."
+            )
     if _angle_deg(colours.haematoxylin, colours.dab) < MIN_SEPARATION_DEG:
         raise IhcqError("The colours found for haematoxylin and DAB are too alike to separate.")
     return colours

@@ -12,7 +12,7 @@ def why_too_coarse(mpp: float, region: Shape | None) -> str:
     if mpp > MPP_RANGE[1]:
         return (
             f"At {mpp:.3g} µm a pixel the image is too coarse to show cells. "
-            "Measure the full-size scan."
+            "Check the pixel size, or measure the full-size scan."
         )
     if region and region.category == CORE and region.box.width * mpp < _SMALLEST_CORE_UM:
         return (

@@ -183,7 +183,7 @@ def test_a_sheet_row_for_a_slide_or_core_reaches_its_parts_and_revives_nothing(t
 
 def test_samples_that_share_a_file_are_not_measured_until_they_have_regions(slide):
     analyse(slide.study)
-    slide.sheet("image,sample,patient\ntma.png,A1,p\ntma.png,A2,q")
+    slide.sheet("image,sample,patient,mpp\ntma.png,A1,p,2\ntma.png,A2,q,2")
     assert all("has no region" in cause for _, cause in analyse(slide.study).failures)
     assert (len(overview(slide.study).failures), overview(slide.study).summaries) == (3, {})
     slide.do(dividing.add_cores, cores=CORES[:2])

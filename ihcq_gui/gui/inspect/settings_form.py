@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QPushButton,
     QSlider,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -56,8 +57,9 @@ class SettingsForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.settings = MeasurementSettings()
-        form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
+        column, form = QVBoxLayout(self), QFormLayout()
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addLayout(form)
         form.setVerticalSpacing(4)
         self.choices = {name: self._choice(name) for name in _CHOICES}
         for name, box in self.choices.items():
@@ -85,9 +87,9 @@ class SettingsForm(QWidget):
         self.colours.setAccessibleName("Stain colours")
         form.addRow("Colours", self.colours)
         self.fault = label(role="badge", wrap=True)
-        form.addRow(self.fault)
+        column.addWidget(self.fault)  # A form would cut wrapped text short.
         self.own_pixel_size = label(role="muted", wrap=True)
-        form.addRow(self.own_pixel_size)
+        column.addWidget(self.own_pixel_size)
         self.show_settings(self.settings)
 
     def show_settings(self, settings: MeasurementSettings) -> None:

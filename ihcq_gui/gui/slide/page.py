@@ -50,6 +50,7 @@ class SlidePage(QWidget):
         self.transfers = Transfers(session, self.view, self.divider)
         self._tools = install(self, self._tool_actions())
         self.panel = SlidePanel(self._tools | install(self, self._commands()))
+        self.panel.hide()  # Or it would widen the window before the step is first shown.
         self._lay_out()
         self._connect()
 

@@ -23,7 +23,6 @@ _MOST_BOLD_CORNERS = 1000
 class _Shown:
     shape: Shape
     path: QPainterPath
-    colour: str
 
 
 class ShapesTool(QObject):
@@ -43,15 +42,12 @@ class ShapesTool(QObject):
         self._panning_from: Camera | None = None
         self._offset = QPointF()
 
-    def set_shapes(self, shapes: Sequence[Shape], colours: Sequence[str] | None = None) -> None:
+    def set_shapes(self, shapes: Sequence[Shape]) -> None:
         """Replace the shapes, with none selected."""
-        colours = colours or [COLOUR] * len(shapes)
         paths = {each.shape.polygons: each.path for each in self._shown}  # Slow to build.
         self._shown = [
-            _Shown(
-                shape, paths[shape.polygons] if shape.polygons in paths else _path(shape), colour
-            )
-            for shape, colour in zip(shapes, colours, strict=True)
+            _Shown(shape, paths[shape.polygons] if shape.polygons in paths else _path(shape))
+            for shape in shapes
         ]
         self.select(None)
 
@@ -105,7 +101,7 @@ class ShapesTool(QObject):
         elif self.selection is not None and offset.manhattanLength() * camera.zoom >= _MIN_DRAG_PX:
             shown = self._shown[self.selection]
             shape = shown.shape.moved(offset.x(), offset.y())
-            self._shown[self.selection] = _Shown(shape, shown.path.translated(offset), shown.colour)
+            self._shown[self.selection] = _Shown(shape, shown.path.translated(offset))
             self.moved.emit(self.selection, shape)
 
     def paint(self, painter: QPainter, camera: Camera) -> None:
@@ -119,7 +115,7 @@ class ShapesTool(QObject):
         few = sum(path.elementCount() for path in seen.values()) <= _MOST_BOLD_CORNERS
         for index, path in seen.items():
             chosen = index == self.selection
-            colour = SELECTED_COLOUR if chosen else self._shown[index].colour
+            colour = SELECTED_COLOUR if chosen else COLOUR
             draw_outline(painter, path, colour, bold=few or chosen)
             _draw_name(painter, self._shown[index].shape.name, path.boundingRect(), colour)
 

@@ -39,6 +39,11 @@ def names(step):
     return [each.name for each in step.session.overview.samples.values()][1:]
 
 
+def test_the_slide_panel_takes_no_room_until_the_page_is_shown(session, qtbot):
+    qtbot.addWidget(step := SamplesStep(session))
+    assert not step.slide.panel.isVisibleTo(step)
+
+
 def test_a_new_slide_is_offered_whole_and_shows_its_pixel_size(step):
     assert names(step) == [""]
     assert step.slide_offer.message.text().startswith("tma.ome.tif is a whole slide")
