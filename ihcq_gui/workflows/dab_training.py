@@ -27,6 +27,7 @@ MIN_PIXELS, MAX_PIXELS = 100, 27_000
 """Of each dye. The paper trains on 27,000; more are thinned out evenly."""
 UNPAINTED = 255
 _PALEST_DYE = 230
+"""A pixel this bright in every channel is glass."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +80,8 @@ class DabTraining:
     @property
     def lack(self) -> str:
         """What must be painted before training, if anything."""
-        short = [dye.noun for dye in Dye if self.counts[dye] < MIN_PIXELS]
-        return f"Paint at least {MIN_PIXELS} pixels of: {', '.join(short)}." if short else ""
+        few = [dye.noun for dye, count in zip(Dye, self.counts, strict=True) if count < MIN_PIXELS]
+        return f"Paint at least {MIN_PIXELS} pixels of: {', '.join(few)}." if few else ""
 
     def plane(self, sample_id: int, shape: tuple[int, ...]) -> NDArray[np.uint8]:
         """The painting of a sample, which is empty if its image now has another size."""
@@ -98,7 +99,12 @@ class DabTraining:
             stroke[stroke] = rgb[stroke].min(axis=1) < _PALEST_DYE
         plane[stroke] = UNPAINTED if dye is None else dye
         places = np.flatnonzero(plane != UNPAINTED).astype(np.int32)
-        pixels = TrainingPixels(rgb.reshape(-1, 3)[places], plane.ravel()[places])
+        colours = rgb.reshape(-1, 3).copy()
+        if (earlier := self.paintings.get(sample_id)) and earlier.shape == stroke.shape:
+            # The image may have been replaced since, or its region moved.
+            kept = ~stroke.ravel()[earlier.places]
+            colours[earlier.places[kept]] = earlier.pixels.colours[kept]
+        pixels = TrainingPixels(colours[places], plane.ravel()[places])
         painting = Painting((plane.shape[0], plane.shape[1]), places, pixels)
         paintings = self.paintings | {sample_id: painting}
         return replace(self, paintings=paintings, revision=self.revision + 1)
