@@ -2,9 +2,13 @@
 
 import numpy as np
 
-_DARK_FIELD = 0.2
+_DARK_SHARE = 0.2
+"""Of the full scale."""
 
 
 def is_dark_field(samples: np.ndarray, top: float) -> bool:
-    """Whether most of a picture is nearly black, as in fluorescence. Zeros may be padding."""
-    return bool(np.median(np.r_[0, samples[samples > 0]]) < _DARK_FIELD * top)
+    """Whether most of a picture is nearly black, as in fluorescence.
+
+    `samples` are its values in any shape, from 0 to `top`. Zeros may be padding, and do not count.
+    """
+    return bool(np.median(np.r_[0, samples[samples > 0]]) < _DARK_SHARE * top)

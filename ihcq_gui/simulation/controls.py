@@ -4,14 +4,13 @@ import datetime
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from ihcq_gui.progress import Progress, tracked, unwatched
 from ihcq_gui.records import Expected
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.simulation.anatomy import cut_section
 from ihcq_gui.simulation.architecture import draw_architecture
-from ihcq_gui.simulation.imaging import photograph
+from ihcq_gui.simulation.imaging import photograph, save_jpeg
 from ihcq_gui.simulation.staining import Stain, apply_stain
 from ihcq_gui.simulation.titration import MPP
 
@@ -51,7 +50,7 @@ def write_controls(folder: Path, seed: int = 0, progress: Progress = unwatched) 
         rgb = photograph(rng, apply_stain(section.field(rng, _FIELD_PX), stain), MPP)
         date = FIRST_DAY + datetime.timedelta(day)
         image = f"images/simulated_control_{date}.jpg"
-        Image.fromarray(rgb).save(folder / image, quality=92, subsampling=0)
+        save_jpeg(rgb, folder / image)
         rows.append(
             (image, TISSUE, ANTIBODY, LOTS[day >= NEW_LOT_DAY], date, Expected.MODERATE, MPP)
         )

@@ -1,10 +1,12 @@
 """A bright-field microscope and its camera."""
 
+from pathlib import Path
 from typing import cast
 
 import cv2
 import numpy as np
 from numpy.random import Generator
+from PIL import Image
 
 from ihcq_gui.analysis.arrays import Rgb
 from ihcq_gui.simulation.staining import Slide
@@ -32,3 +34,8 @@ def photograph(rng: Generator, slide: Slide, mpp: float) -> Rgb:
     sensor = np.column_stack([np.diag(white * (1 - FLARE)), np.full(3, spread)])
     sensor = np.column_stack([sensor, white * FLARE - spread / 2])
     return cast(Rgb, cv2.convertScaleAbs(cv2.transform(cv2.merge([light, grain]), sensor)))
+
+
+def save_jpeg(rgb: Rgb, path: Path) -> None:
+    """Compress as lightly as a camera does, with colour at full resolution."""
+    Image.fromarray(rgb).save(path, quality=92, subsampling=0)

@@ -6,7 +6,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
 
 from ihcq_gui.analysis.arrays import Plane, Rgb
 from ihcq_gui.analysis.regions.settings import Marker
@@ -14,7 +13,7 @@ from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.simulation.anatomy import Section, cut_section
 from ihcq_gui.simulation.architecture import draw_architecture
-from ihcq_gui.simulation.imaging import photograph
+from ihcq_gui.simulation.imaging import photograph, save_jpeg
 from ihcq_gui.simulation.staining import Slide, Stain, apply_stain
 from ihcq_gui.simulation.texture import blurred, crumpled, noise
 
@@ -41,11 +40,11 @@ def write_paired(folder: Path, seed: int = 0, progress: Progress = unwatched) ->
             section = _binding(cut_section(rng, block), protein, antibody)
             slide = apply_stain(section, Stain(signal, 0.01, Marker.CYTOPLASM))
             image = f"images/simulated_P{number}_{antibody.replace(' ', '-')}.jpg"
-            Image.fromarray(_mounted(rng, slide)).save(folder / image, quality=92, subsampling=0)
+            save_jpeg(_mounted(rng, slide), folder / image)
             rows.append((image, "Paired cores", f"SIM-P{number}", f"P{number}", antibody, MPP))
             progress(STAGE, len(rows), CORES * len(SIGNALS))
-    write_table(folder / "samples.csv", COLUMNS, rows)
-    return folder / "samples.csv"
+    write_table(sheet := folder / "samples.csv", COLUMNS, rows)
+    return sheet
 
 
 def _binding(section: Section, protein: Plane, antibody: str) -> Section:

@@ -6,7 +6,6 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from ihcq_gui.analysis.arrays import Rgb
 from ihcq_gui.analysis.regions.settings import Marker
@@ -15,7 +14,7 @@ from ihcq_gui.records import Contrast, Expected, Quality
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.simulation.anatomy import cut_section
 from ihcq_gui.simulation.architecture import draw_architecture
-from ihcq_gui.simulation.imaging import photograph
+from ihcq_gui.simulation.imaging import photograph, save_jpeg
 from ihcq_gui.simulation.raters import RATERS
 from ihcq_gui.simulation.staining import (
     ANTIGEN,
@@ -96,7 +95,7 @@ def write_titration(
         for stained in _titrate(np.random.default_rng([design.seed, number]), expected, design):
             dilution, time_min = f"{stained.dilution:g}", stained.time_min
             image = f"images/simulated_{expected}_{core}_1-{dilution}_{time_min:g}min.jpg"
-            Image.fromarray(stained.rgb).save(folder / image, quality=92, subsampling=0)
+            save_jpeg(stained.rgb, folder / image)
             samples.append((image, tissue, f"1:{dilution}", time_min, patient, core, expected, MPP))
             labels += [(image, rater, *verdict) for rater, verdict in stained.verdicts.items()]
             progress(STAGE, len(samples), total)

@@ -96,7 +96,9 @@ class Experiment(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class _Outcomes:
     data: str
+    """The `data_digest` that they hold for."""
     by_recipe: dict[str, Outcome]
+    """By the digest of the recipe."""
 
 
 _OUTCOMES = Document("experiments", _Outcomes, replaceable=True)
@@ -120,12 +122,13 @@ def run_experiments(
         data, known = load_training_set(db, inventory), _known(db, inventory)
     for done, recipe in enumerate(due):
 
-        def pause(*_: object, done: int = done) -> None:
+        def tick(*_: object, done: int = done) -> None:
+            # The steps of one experiment show no progress of their own, but can be cancelled.
             progress("Running experiments", done, len(due))
 
-        pause()
-        remeasured = _with_features(data, inventory, recipe.features, workers, pause)
-        known[digest(recipe)] = _outcome(remeasured, recipe.settings, pause, essential=not known)
+        tick()
+        remeasured = _with_features(data, inventory, recipe.features, workers, tick)
+        known[digest(recipe)] = _outcome(remeasured, recipe.settings, tick, essential=not known)
         with study.writing() as db:
             _OUTCOMES.store(db, _Outcomes(data_digest(inventory), known))
     return experiments(study)
@@ -163,11 +166,8 @@ def _variations(recipe: Recipe) -> Iterator[tuple[str, str, Recipe]]:
         counts = varied(tissue_type_features=first, contrast_features=second)
         yield "Number of features", f"{first} and {second}", counts
     for side in _PATCHES_PX:
-        yield (
-            "Patch size",
-            f"{side} px",
-            replace(recipe, features=replace(recipe.features, patch_px=side)),
-        )
+        features = replace(recipe.features, patch_px=side)
+        yield "Patch size", f"{side} px", replace(recipe, features=features)
 
 
 def _with_features(
@@ -177,6 +177,7 @@ def _with_features(
     workers: Workers,
     progress: Progress,
 ) -> TrainingSet:
+    """`data`, measured again if `features` are not the study's own."""
     settings = replace(inventory.settings.measurement, features=features)
     if settings == inventory.settings.measurement:
         return data

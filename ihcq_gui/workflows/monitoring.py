@@ -21,7 +21,7 @@ class ChartChoices:
 
     baselines: dict[str, Period] = field(default_factory=dict)
     folders: dict[str, str] = field(default_factory=dict)
-    """Spelt as the study spells its paths."""
+    """Where new images arrive, as `Transaction.stored_path` gives it."""
 
 
 CHART_CHOICES = Document("control charts", ChartChoices)
@@ -34,7 +34,7 @@ class ControlChart:
     samples: dict[int, Sample]
     """By id and in order of date, with those that are left off."""
     omitted: dict[int, str]
-    """Why each sample that is left off the chart is."""
+    """By sample id: why it is left off the chart."""
     folder: Path | None
     """Where new images of this control arrive."""
 
@@ -47,7 +47,7 @@ class ControlChart:
 def control_charts(study: Study) -> list[ControlChart]:
     """A chart for each antibody and tissue that has dated images, from what is analysed."""
     with study.reading() as db:
-        observer, choices = Observer.of(db), load_choices(db)
+        observer, choices = Observer.of(db), load_chart_choices(db)
         folders = {key: db.absolute_path(stored) for key, stored in choices.folders.items()}
     charts = []
     for control, samples in dated_controls(observer.inventory.samples).items():
@@ -78,7 +78,7 @@ def set_baseline(study: Study, controls: Iterable[Control], period: Period | Non
     if period and period.first > period.last:
         raise IhcqError(f"The baseline would end on {period.last}, before it starts.")
     with study.writing() as db:
-        choices, observer = load_choices(db), Observer.of(db)
+        choices, observer = load_chart_choices(db), Observer.of(db)
         samples = {key.key: group for key, group in dated_controls(load_samples(db)).items()}
         baselines = dict(choices.baselines)
         for control in controls:
@@ -89,7 +89,7 @@ def set_baseline(study: Study, controls: Iterable[Control], period: Period | Non
         CHART_CHOICES.store(db, replace(choices, baselines=baselines))
 
 
-def load_choices(db: Transaction) -> ChartChoices:
+def load_chart_choices(db: Transaction) -> ChartChoices:
     return CHART_CHOICES.load(db) or ChartChoices()
 
 

@@ -16,7 +16,7 @@ from ihcq_gui.study.samples import load_samples, store_samples
 from ihcq_gui.workflows.comparing import is_instrument_column
 from ihcq_gui.workflows.controls import Control, dated_controls
 from ihcq_gui.workflows.dated_names import dates_in_names
-from ihcq_gui.workflows.monitoring import CHART_CHOICES, load_choices
+from ihcq_gui.workflows.monitoring import CHART_CHOICES, load_chart_choices
 
 _NAMES_SHOWN = 5
 _WORD_BREAK = re.compile(
@@ -85,7 +85,7 @@ def add_arrivals(
             if (day := named or date)
         ]
         store_samples(db, added)
-        choices = load_choices(db)
+        choices = load_chart_choices(db)
         folders = {each.control.key: db.stored_path(each.folder) for each in arrivals}
         CHART_CHOICES.store(db, replace(choices, folders=choices.folders | folders))
     return added
@@ -94,7 +94,7 @@ def add_arrivals(
 def watched_folders(study: Study, controls: Sequence[Control]) -> dict[Control, Path]:
     """The folder that each of `controls` last took files from, where it has one."""
     with study.reading() as db:
-        stored = load_choices(db).folders
+        stored = load_chart_choices(db).folders
         return {each: db.absolute_path(stored[each.key]) for each in controls if each.key in stored}
 
 

@@ -9,6 +9,7 @@ from ihcq_gui.analysis.parameters.design import Observations
 from ihcq_gui.analysis.parameters.window import Recommendation
 
 _CHECKS = 3
+"""How many windows in a row must agree."""
 _TOLERANCE = 0.1
 """Of a setting's tested range, on a log scale."""
 _NO_WINDOW = -1.0

@@ -28,6 +28,7 @@ class StainSpace:
 
 
 def fit_stain_space(colours: Plane, counts: Plane) -> StainSpace:
+    """The PCA of `colours` (n, 3), each weighted by its count of pixels."""
     mean = counts @ colours / counts.sum()
     centred = colours - mean
     axes = np.linalg.eigh((centred.T * counts) @ centred)[1].T[::-1]
@@ -42,10 +43,8 @@ def fuzzy_centres(points: Plane, counts: Plane) -> Plane:
     for _ in range(_MAX_ITERATIONS):
         pull = np.square(memberships(points, centres))
         pull *= counts
-        previous, centres = (
-            centres,
-            np.einsum("kn,cn->kc", pull, points) / pull.sum(axis=1)[:, None],
-        )
+        previous = centres
+        centres = np.einsum("kn,cn->kc", pull, points) / pull.sum(axis=1)[:, None]
         if np.abs(centres - previous).max() < _SETTLED:
             break
     return centres

@@ -39,9 +39,8 @@ def learning_curves(pixels: TrainingPixels, progress: Progress = unwatched) -> L
     random = np.random.default_rng(0)
     rows = [np.flatnonzero(pixels.dyes == dye) for dye in Dye]
     most = max(map(len, rows))
-    sizes = np.unique(np.geomspace(_SMALLEST_SIZE, most - most // FOLDS, _SIZES).round()).astype(
-        int
-    )
+    spaced = np.geomspace(_SMALLEST_SIZE, most - most // FOLDS, _SIZES)
+    sizes = np.unique(spaced.round().astype(int))
     learners = _learners()
     predicted = np.empty((len(learners), len(sizes), len(pixels.dyes)), np.uint8)
     for fold in tracked(range(FOLDS), "Cross-validating", progress):

@@ -34,10 +34,13 @@ _EOSIN_SHARE = 0.3
 
 @dataclass(frozen=True, slots=True)
 class Prepared:
+    """A picture that is ready to be classified."""
+
     status: Status
     rgb: Rgb
     """Smoothed, with glass at `WHITE`."""
     core: Mask
+    """The tissue with the lumina that it encloses."""
 
 
 def prepare(rgb: Rgb) -> Prepared:
