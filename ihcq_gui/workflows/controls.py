@@ -8,6 +8,7 @@ from typing import Self
 from ihcq_gui.analysis.features.names import FEATURE_NAMES
 from ihcq_gui.analysis.monitoring.measures import SIGNAL_FEATURE, charted_values
 from ihcq_gui.analysis.monitoring.runs import Observation
+from ihcq_gui.analysis.parameters.design import is_varied
 from ihcq_gui.analysis.regions.result import Status
 from ihcq_gui.names import Spellings, fold
 from ihcq_gui.records import Sample
@@ -100,9 +101,11 @@ def in_a_titration(samples: Iterable[Sample]) -> set[int]:
     days = defaultdict(list)
     for sample in samples:
         days[control_of(sample).key, sample.date].append(sample)
-    return {
-        sample.id
-        for day in days.values()
-        if len({(s.concentration_ug_ml, s.dilution, s.time_s) for s in day}) >= _TITRATION_SETTINGS
-        for sample in day
-    }
+    tried = (day for day in days.values() if _count_settings(day) >= _TITRATION_SETTINGS)
+    return {sample.id for day in tried for sample in day}
+
+
+def _count_settings(samples: list[Sample]) -> int:
+    """The distinct combinations of the settings that were titrated."""
+    columns = zip(*((s.concentration_ug_ml, s.dilution, s.time_s) for s in samples), strict=True)
+    return len(set(zip(*filter(is_varied, columns), strict=True)))

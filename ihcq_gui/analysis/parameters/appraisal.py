@@ -1,4 +1,4 @@
-"""What a box of settings is worth."""
+"""A box of settings, and the figures by which it is judged."""
 
 from dataclasses import dataclass
 

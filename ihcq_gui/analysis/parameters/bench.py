@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ihcq_gui.analysis.parameters.design import AmountUnit
 
 # Round values of one decade, from coarse to fine.
-_LADDERS = (
+_ROUND_VALUES = (
     (1, 1.2, 1.5, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9),
     (*(n / 10 for n in range(10, 30)), *(n / 2 for n in range(6, 20))),
     tuple(n / 10 for n in range(10, 100)),
@@ -38,27 +38,29 @@ class Scale:
 
     def round(self, value: float) -> float:
         """The nearest value that is easy to pipette or to time."""
-        rungs = self._rungs(_LADDERS[0], value / 2, value * 2)
-        return float(f"{min(rungs, key=lambda each: abs(math.log(each / value))):.6g}")
+        near = self._between(_ROUND_VALUES[0], value / 2, value * 2)
+        return float(f"{min(near, key=lambda each: abs(math.log(each / value))):.6g}")
 
     def inward(self, low: float, high: float) -> tuple[float, float, float]:
         """Round ends inside a range, and a round value near its middle: (low, middle, high)."""
         centre = math.sqrt(low * high)
-        rungs = [self._rungs(ladder, low, high) for ladder in _LADDERS]
-        for values in rungs:
+        coarse_to_fine = [self._between(each, low, high) for each in _ROUND_VALUES]
+        for values in coarse_to_fine:
             if len(values) > 2 and values[-1] / values[0] >= (high / low) ** _KEPT_SHARE:
                 near = [
                     value
-                    for ladder in rungs
-                    for value in sorted(ladder, key=lambda each: abs(math.log(each / centre)))
+                    for choices in coarse_to_fine
+                    for value in sorted(choices, key=lambda each: abs(math.log(each / centre)))
                     if abs(math.log(value / centre)) <= math.log(high / low) / 5
                 ]
                 return values[0], near[0] if near else centre, values[-1]
         return low, centre, high
 
-    def _rungs(self, ladder: tuple[float, ...], low: float, high: float) -> list[float]:
+    def _between(self, mantissas: tuple[float, ...], low: float, high: float) -> list[float]:
         first, last = (math.floor(math.log10(end / self.size)) for end in (low, high))
-        values = (r * 10.0**decade * self.size for decade in range(first, last + 2) for r in ladder)
+        values = (
+            r * 10.0**decade * self.size for decade in range(first, last + 2) for r in mantissas
+        )
         return [value for value in values if low * (1 - 1e-9) <= value <= high * (1 + 1e-9)]
 
 

@@ -23,7 +23,7 @@ _RADIUS_95 = float(np.sqrt(-2 * np.log(0.05)))
 
 @dataclass(frozen=True, slots=True)
 class Wander:
-    """Points are (amount, time), each from 0 to 1 along the log axis of the terrain."""
+    """The best setting of each resample, as (amount, time) from 0 to 1 along the log axes."""
 
     optima: Floats
     outline: Floats

@@ -13,8 +13,8 @@ from ihcq_gui.analysis.parameters.noise import (
 from ihcq_gui.analysis.parameters.pooling import Pooled, summarise
 from ihcq_gui.analysis.parameters.prior import blend, condition
 from ihcq_gui.analysis.parameters.random_effects import (
+    LogitFit,
     MixedModel,
-    Working,
     effect_variances,
     flattening,
 )
@@ -36,7 +36,7 @@ MAX_FLOOR, MIN_CEILING = 0.1, 0.92
 """Bounds on the link, so that a surface seen only in part is not taken to have levelled off."""
 
 
-def fit_bounded(basis: Floats, rows: Pooled, priors: Floats) -> Working:
+def fit_bounded(basis: Floats, rows: Pooled, priors: Floats) -> LogitFit:
     """Expectation propagation through a logistic link."""
     qv, link = summarise(rows.stains, rows.row_of_stain), _link(rows)
     sites = first_sites(qv, link)
@@ -53,7 +53,7 @@ def fit_bounded(basis: Floats, rows: Pooled, priors: Floats) -> Working:
         noise = estimate_noise(qv, link, mean, variance)
         sites = refine_sites(sites, qv, link, noise, mean, variance)
     calibration = FLANK_CALIBRATION if noise.margin == MARGINS[0] else EVEN_CALIBRATION
-    return Working(values, precision, effects, priors, link, flattening(sum(effects)), calibration)
+    return LogitFit(values, precision, effects, priors, link, flattening(sum(effects)), calibration)
 
 
 def _link(rows: Pooled) -> Link:

@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from ihcq_gui.analysis.arrays import Floats, Mask
 
 Cells = tuple[slice, slice]
+"""The rows and columns of a box."""
 Votes = NDArray[np.uint64]
-"""One bit for each draw, set where it passes: (rows, columns, words)."""
+"""One bit for each posterior draw, set where it passes: (rows, columns, words)."""
 
 
 def pack_votes(passes: Mask) -> Votes:

@@ -1,11 +1,18 @@
 """What a titration tested, and what came out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
 from ihcq_gui.analysis.arrays import Floats
+
+UNDILUTED = 1.0
+"""The lowest dilution there is."""
+_HELD_WITHIN = 1.1
+"""Values within this factor of each other, such as logged times of 29 to 31 min, are one setting.
+It is less than the default drift either side of a protocol."""
 
 
 class AmountUnit(StrEnum):
@@ -31,14 +38,15 @@ class Observations:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """The tested range of one setting. The ends are equal where it was held constant."""
+    """The tested range of one setting."""
 
     low: float
     high: float
 
     @property
     def varies(self) -> bool:
-        return self.high > self.low
+        """Whether the setting was titrated, rather than held."""
+        return self.high > _HELD_WITHIN * self.low
 
     @property
     def log_width(self) -> float:
@@ -49,13 +57,14 @@ class Span:
         return np.log(values / self.low) / self.log_width
 
 
-def varies(span: Span | None) -> bool:
-    """Whether a setting was recorded and took more than one value."""
-    return span is not None and span.varies
+def is_varied(values: Iterable[float | None]) -> bool:
+    """Whether a setting was titrated, given each sample's value of it or `None`."""
+    recorded = [value for value in values if value is not None]
+    return bool(recorded) and Span(min(recorded), max(recorded)).varies
 
 
 def grid_axis(span: Span | None, points: int) -> Floats:
-    """Values evenly spaced in log: just one for a constant setting, NaN for an unrecorded one."""
+    """Values evenly spaced in log: just one if the ends are equal, NaN if there is no span."""
     if span is None:
         return np.array([np.nan])
-    return np.geomspace(span.low, span.high, points if span.varies else 1)
+    return np.geomspace(span.low, span.high, points if span.high > span.low else 1)

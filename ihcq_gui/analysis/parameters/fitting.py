@@ -7,25 +7,25 @@ from ihcq_gui.analysis.parameters.bounded import fit_bounded
 from ihcq_gui.analysis.parameters.design import AmountUnit, Observations
 from ihcq_gui.analysis.parameters.pooling import Pooled, pool
 from ihcq_gui.analysis.parameters.prior import candidate_priors, condition
-from ihcq_gui.analysis.parameters.random_effects import MixedModel, Working
+from ihcq_gui.analysis.parameters.random_effects import LogitFit, MixedModel
 from ihcq_gui.analysis.parameters.surface import QualitySurface, axis_basis
 
 
 def fit_surface(observations: Observations) -> QualitySurface:
     """A Gaussian process on log axes with a logit link and effects for patient and core."""
     rows = pool(observations)
-    terms, working = fit_model(rows, observations.unit)
+    terms, fit = fit_model(rows, observations.unit)
     basis = terms.reshape(len(terms), -1)
-    model = MixedModel(basis, working.values, working.precision, rows.nesting)
-    posterior, _ = condition(working.priors, model.information(*working.effects)[0])
-    mean = posterior.mean * working.flattening
-    residuals = rows.stains - working.link.quality(basis @ mean)[rows.row_of_stain]
+    model = MixedModel(basis, fit.values, fit.precision, rows.nesting)
+    posterior, _ = condition(fit.priors, model.information(*fit.effects)[0])
+    mean = posterior.mean * fit.flattening
+    residuals = rows.stains - fit.link.quality(basis @ mean)[rows.row_of_stain]
     values, vectors = np.linalg.eigh(posterior.covariance)
-    root = (vectors * np.sqrt(np.maximum(values, 0))).T * working.flattening * working.calibration
+    root = (vectors * np.sqrt(np.maximum(values, 0))).T * fit.flattening * fit.calibration
     return QualitySurface(
         observations.unit,
         *rows.spans,
-        link=working.link,
+        link=fit.link,
         coefficients=mean.reshape(terms.shape[1:]),
         covariance_root=root.reshape(-1, *terms.shape[1:]),
         scatter=float(np.sqrt(np.mean(residuals**2))),
@@ -33,7 +33,7 @@ def fit_surface(observations: Observations) -> QualitySurface:
     )
 
 
-def fit_model(rows: Pooled, unit: AmountUnit) -> tuple[Floats, Working]:
+def fit_model(rows: Pooled, unit: AmountUnit) -> tuple[Floats, LogitFit]:
     """The basis at each row, (rows, amount terms, time terms), and the fitted model."""
     amount, time_s = rows.spans
     terms = axis_basis(amount, rows.amount)[:, :, None] * axis_basis(time_s, rows.time_s)[:, None]

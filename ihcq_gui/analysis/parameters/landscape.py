@@ -19,7 +19,7 @@ DRAWS = 1024
 
 @dataclass(frozen=True, slots=True)
 class Terrain:
-    """All that does not depend on the criteria. Maps are (amounts, times)."""
+    """The surfaces of one or more tissues on one grid of (amounts, times), before any criteria."""
 
     surfaces: tuple[QualitySurface, ...]
     amount: Floats
@@ -47,7 +47,7 @@ class Terrain:
 
 @dataclass(frozen=True, slots=True)
 class Landscape:
-    """A terrain under some criteria."""
+    """How each setting of a `Terrain` stands against `criteria`. Maps are (amounts, times)."""
 
     terrain: Terrain
     criteria: Criteria
@@ -60,6 +60,7 @@ class Landscape:
 
     @property
     def steady(self) -> Mask:
+        """Where one step of drift moves quality by no more than is allowed."""
         return self.sensitivity <= self.criteria.max_sensitivity
 
 

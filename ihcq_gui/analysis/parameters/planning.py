@@ -6,10 +6,10 @@ import numpy as np
 
 from ihcq_gui.analysis.arrays import Floats
 from ihcq_gui.analysis.parameters.bench import Scale, amount_scale, time_scale
-from ihcq_gui.analysis.parameters.design import AmountUnit
+from ihcq_gui.analysis.parameters.design import UNDILUTED, AmountUnit
 from ihcq_gui.analysis.parameters.landscape import Terrain
 from ihcq_gui.analysis.parameters.surface import QualitySurface
-from ihcq_gui.analysis.parameters.window import Edge, Recommendation
+from ihcq_gui.analysis.parameters.window import Edge, Recommendation, setting_at, summit
 
 _AMOUNT_REACH, _TIME_REACH = 4.0, 3.0
 """A first design reaches this factor either side of the data sheet's advice."""
@@ -32,28 +32,28 @@ class Proposal:
 def first_design(
     unit: AmountUnit, amount: float, time_s: float | None, count: int
 ) -> list[Proposal]:
-    """Settings around a first guess: three times, which is three racks, each with a series."""
+    """Settings around a first guess: a series of amounts at each of three times, or at one."""
     times = [time_s]
     if time_s is not None and count >= 2 * _FIRST_TIMES:
         times = [_round_time(time_s / _TIME_REACH), time_s, _round_time(time_s * _TIME_REACH)]
+    lowest = _possible(amount / _AMOUNT_REACH, unit)
     proposals = []
     # Spare settings go to the advised time first.
     for index, time in enumerate(times):
         steps = len(range((index - 1) % len(times), count, len(times)))
-        factors = _AMOUNT_REACH ** np.linspace(-1, 1, steps) if steps > 1 else np.ones(1)
-        low = 1.0 if unit is AmountUnit.DILUTION else 0.0
-        amounts = [amount if f == 1 else amount_scale(unit).round(amount * f) for f in factors]
-        proposals += [Proposal(max(each, low), time, "covers the range") for each in amounts]
+        series = np.geomspace(lowest, amount * _AMOUNT_REACH, steps) if steps > 1 else [amount]
+        amounts = [amount if np.isclose(x, amount) else amount_scale(unit).round(x) for x in series]
+        proposals += [Proposal(each, time, "covers the range") for each in amounts]
     return proposals
 
 
 def next_settings(
     terrain: Terrain, found: Recommendation, minimum: float, count: int
 ) -> list[Proposal]:
-    """Pick in turn the setting whose stains would most reduce the doubt that is left.
+    """Pick in turn the setting whose stains would most reduce two posterior variances.
 
-    Doubt is the posterior variance of quality where it may or may not pass, and of differences in
-    quality among the settings that may be best. Each pick updates the posterior for the next.
+    One is that of quality where it may or may not pass, the other that of the differences among
+    the settings that may be best. Each pick updates the posterior for the next.
     """
     proposals = _beyond_the_edges(terrain, found)[: count // 3]
     draws = terrain.draws[:, ::_STRIDE, ::_STRIDE]
@@ -64,23 +64,25 @@ def next_settings(
     passing = (flat >= minimum).mean(axis=0)
     tops = flat == flat.max(axis=1, keepdims=True)
     best = (tops / tops.sum(axis=1, keepdims=True)).mean(axis=0)
-    doubts = [_Doubt(each, terrain, passing * (1 - passing), best) for each in terrain.surfaces]
-    totals = np.sum([each.total() for each in doubts], axis=0) + 1e-12
+    tissues = [
+        _Uncertainty(each, terrain, passing * (1 - passing), best) for each in terrain.surfaces
+    ]
+    totals = np.sum([each.total() for each in tissues], axis=0) + 1e-12
     settings = [(amount, time) for amount in amounts for time in times]
     taken = np.zeros(len(settings), bool)
     while len(proposals) < count:
         if taken.all():
             taken[:] = False
-        gains = np.sum([each.gains() for each in doubts], axis=0) / totals[:, None]
+        gains = np.sum([each.gains() for each in tissues], axis=0) / totals[:, None]
         pick = int(np.where(taken, -1, gains.sum(axis=0)).argmax())
         proposals.append(Proposal(*settings[pick], _PURPOSES[gains[:, pick].argmax()]))
         taken |= np.array([each == settings[pick] for each in settings])
-        for each in doubts:
+        for each in tissues:
             each.observe(pick)
     return proposals
 
 
-class _Doubt:
+class _Uncertainty:
     """One tissue's posterior, as the loadings of each candidate on independent normal variables."""
 
     def __init__(
@@ -97,23 +99,24 @@ class _Doubt:
         self._covariance = np.eye(len(loadings))
 
     def total(self) -> Floats:
+        """The two variances before any pick."""
         return np.asarray(np.trace(self._weights, axis1=1, axis2=2))
 
     def gains(self) -> Floats:
-        """By how much a stain at each candidate would reduce each kind of doubt."""
+        """By how much a stain at each candidate would reduce each variance: (2, candidates)."""
         cross = self._covariance @ self._loadings
         variance = (cross * self._loadings).sum(axis=0) + self._noise
         return np.asarray(((self._weights @ cross) * cross).sum(axis=1) / variance)
 
     def observe(self, pick: int) -> None:
+        """Narrow the posterior as a stain at this candidate would, whatever its result."""
         cross = self._covariance @ self._loadings[:, pick]
         variance = cross @ self._loadings[:, pick] + self._noise[pick]
         self._covariance -= np.outer(cross, cross) / variance
 
 
 def _beyond_the_edges(terrain: Terrain, found: Recommendation) -> list[Proposal]:
-    if found.best is None:
-        return []
+    """One proposal past each edge of the tested range at which quality is highest."""
     more = 1 / _BEYOND if terrain.unit is AmountUnit.DILUTION else _BEYOND
     factors = {
         Edge.MORE_ANTIBODY: (more, 1.0),
@@ -121,17 +124,20 @@ def _beyond_the_edges(terrain: Terrain, found: Recommendation) -> list[Proposal]
         Edge.LONGER: (1.0, _BEYOND),
         Edge.SHORTER: (1.0, 1 / _BEYOND),
     }
-    amount, time_s = found.best.amount, found.best.time_s
-    proposals = [
+    top = setting_at(terrain, *summit(terrain.quality))
+    scale = amount_scale(terrain.unit)
+    return [
         Proposal(
-            amount and amount_scale(terrain.unit).round(amount * factors[edge][0]),
-            time_s and _round_time(time_s * factors[edge][1]),
+            top.amount and _possible(scale.round(top.amount * factors[edge][0]), terrain.unit),
+            top.time_s and _round_time(top.time_s * factors[edge][1]),
             f"tries {edge}",
         )
         for edge in found.extend
     ]
-    neat = 1 if terrain.unit is AmountUnit.DILUTION else 0
-    return [each for each in proposals if each.amount is None or each.amount >= neat]
+
+
+def _possible(amount: float, unit: AmountUnit) -> float:
+    return max(amount, UNDILUTED) if unit is AmountUnit.DILUTION else amount
 
 
 def _rounded(axis: Floats, scales: list[Scale]) -> list[float | None]:

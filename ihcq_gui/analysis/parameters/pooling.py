@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ihcq_gui.analysis.arrays import Floats, Ints, Mask
-from ihcq_gui.analysis.parameters.design import AmountUnit, Observations, Span, varies
+from ihcq_gui.analysis.parameters.design import AmountUnit, Observations, Span
 from ihcq_gui.analysis.parameters.noise import Replicates
 from ihcq_gui.analysis.parameters.random_effects import Nesting
 from ihcq_gui.errors import IhcqError, NotEnoughDataError
@@ -17,6 +17,8 @@ class Pooled:
 
     amount: Floats
     time_s: Floats
+    spans: tuple[Span | None, Span | None]
+    """Of amount and time; `None` where the setting was not recorded."""
     nesting: Nesting
     stains: Floats
     """The QV of each single stain."""
@@ -27,33 +29,31 @@ class Pooled:
         """Numbers the distinct settings from 0."""
         return codes(codes(self.amount) * len(self.amount) + codes(self.time_s))
 
-    @property
-    def spans(self) -> tuple[Span | None, Span | None]:
-        return _span(self.amount), _span(self.time_s)
-
 
 def pool(seen: Observations) -> Pooled:
     """No-antibody controls are left out, as are stains that lack a value that others have."""
     _check_values(seen)
     usable = _usable(seen)
-    amount, time_s = seen.amount[usable], seen.time_s[usable]
+    (amount, amounts), (time_s, times) = _levels(seen.amount[usable]), _levels(seen.time_s[usable])
     columns = (np.array(seen.patient)[usable], np.array(seen.core)[usable], amount, time_s)
     keys = np.column_stack([codes(column) for column in columns])
     keys, first, row = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     cores, core_of_row = np.unique(keys[:, :2], axis=0, return_inverse=True)
     nesting = Nesting(core_of_row, cores[:, 0])
-    rows = Pooled(amount[first], time_s[first], nesting, seen.qv[usable], row)
-    _check_design(rows, *rows.spans)
+    rows = Pooled(amount[first], time_s[first], (amounts, times), nesting, seen.qv[usable], row)
+    _check_design(rows)
     return rows
 
 
 def summarise(values: Floats, group: Ints) -> Replicates:
+    """The count, mean and variance of each group. Groups are numbered from 0."""
     count = np.bincount(group).astype(float)
     mean = np.bincount(group, values) / count
     return Replicates(count, mean, np.bincount(group, (values - mean[group]) ** 2) / count)
 
 
 def codes(values: np.ndarray) -> Ints:
+    """Number the distinct values from 0, in ascending order."""
     return np.unique(values, return_inverse=True)[1]
 
 
@@ -80,11 +80,11 @@ def _usable(seen: Observations) -> Mask:
     return usable
 
 
-def _check_design(rows: Pooled, amount: Span | None, time_s: Span | None) -> None:
-    if amount is None and time_s is None:
+def _check_design(rows: Pooled) -> None:
+    if not any(rows.spans):
         raise NotEnoughDataError("No sample has a concentration, a dilution or a time.")
     settings = rows.setting.max() + 1
-    needed = 4 if varies(amount) and varies(time_s) else 3
+    needed = 4 if all(span and span.varies for span in rows.spans) else 3
     if settings < needed:
         raise NotEnoughDataError(
             f"A window needs stains at {needed} or more different settings of antibody amount "
@@ -92,5 +92,9 @@ def _check_design(rows: Pooled, amount: Span | None, time_s: Span | None) -> Non
         )
 
 
-def _span(values: Floats) -> Span | None:
-    return None if np.isnan(values[0]) else Span(float(values.min()), float(values.max()))
+def _levels(values: Floats) -> tuple[Floats, Span | None]:
+    """The level of one setting for each stain, and its range. One that was held has one level."""
+    if np.isnan(values[0]):
+        return values, None
+    span = Span(float(values.min()), float(values.max()))
+    return values if span.varies else np.full_like(values, span.low), span

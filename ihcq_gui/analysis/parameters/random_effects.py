@@ -23,7 +23,7 @@ class Nesting:
 
 
 @dataclass(frozen=True, slots=True)
-class Working:
+class LogitFit:
     """The linear model in logits that a fit ends with. Weighing its rows anew is a quick refit."""
 
     values: Floats

@@ -5,25 +5,25 @@ import numpy as np
 from ihcq_gui.analysis.arrays import Floats, Mask
 from ihcq_gui.analysis.parameters.boxes import Cells, Votes, largest_box, share
 from ihcq_gui.analysis.parameters.criteria import Aim
-from ihcq_gui.analysis.parameters.design import AmountUnit
+from ihcq_gui.analysis.parameters.design import AmountUnit, Span
 from ihcq_gui.analysis.parameters.landscape import Landscape
 from ihcq_gui.analysis.parameters.sensitivity import Drift
 
 EVIDENCE_NEEDED = 0.8
 """Some setting must be this likely to pass, or noise could lift a bad surface into a window."""
 _LEAST_ROOM = 0.02
-"""Even with no tolerance, a thrifty box leaves this share of a setting on either side."""
+"""Even with no tolerance, a box for least antibody or time spans this share either way."""
 
 
 def find_box(land: Landscape) -> Cells | None:
-    """A thrifty aim gives the widest box too, where none has room for a step of drift each way."""
+    """`None` if no box holds. If none has room to drift each way, any aim gives the widest."""
     terrain, criteria = land.terrain, land.criteria
     if share(land.votes).max() < EVIDENCE_NEEDED:
         return None
     votes, needed = land.votes * land.steady[..., None], criteria.assurance
     heights, widths = _extents(terrain.antibody), _extents(terrain.time_s)
-    amounts = _roomy(terrain.amount, criteria.tolerance.amount)
-    times = _roomy(terrain.time_s, criteria.tolerance.time_s)
+    amounts = _has_room_for_drift(terrain.amount, criteria.tolerance.amount)
+    times = _has_room_for_drift(terrain.time_s, criteria.tolerance.time_s)
     if criteria.aim is Aim.LEAST_ANTIBODY:
         backwards = terrain.unit is AmountUnit.DILUTION
         if box := _first_strip(votes, needed, amounts, widths * times, backwards=backwards):
@@ -47,10 +47,10 @@ def _first_strip(
     return None
 
 
-def _roomy(axis: Floats, drift: Drift) -> Mask:
+def _has_room_for_drift(axis: Floats, drift: Drift) -> Mask:
     """Whether the range from value i to value j takes one step either side of its middle."""
-    if len(axis) == 1:
-        return np.ones((1, 1), bool)
+    if not Span(axis[0], axis[-1]).varies:  # Then all of it will have to do.
+        return np.eye(len(axis), k=len(axis) - 1, dtype=bool)
     middle = np.sqrt(np.outer(axis, axis))
     return middle - axis[:, None] >= np.maximum(drift.step(middle), _LEAST_ROOM * middle)
 

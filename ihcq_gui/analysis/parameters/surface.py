@@ -76,7 +76,7 @@ class QualitySurface:
         return self.link.quality(self._logit(drawn, amount, time_s).astype(np.float32))
 
     def logit_loadings(self, amount: Floats, time_s: Floats) -> Floats:
-        """How the logit moves with each independent doubt: (rank, amounts, times)."""
+        """How the logit moves with each independent normal factor: (rank, amounts, times)."""
         return self._logit(self.covariance_root, amount, time_s)
 
     def _logit(self, coefficients: Floats, amount: Floats, time_s: Floats) -> Floats:

@@ -15,14 +15,12 @@ from ihcq_gui.analysis.parameters.appraisal import (
     cells_of,
     shortfall,
 )
-from ihcq_gui.analysis.parameters.boxes import Cells, share
+from ihcq_gui.analysis.parameters.boxes import share
 from ihcq_gui.analysis.parameters.criteria import Aim, Criteria
-from ihcq_gui.analysis.parameters.design import AmountUnit
+from ihcq_gui.analysis.parameters.design import UNDILUTED, AmountUnit
 from ihcq_gui.analysis.parameters.landscape import Landscape, Terrain, lay_out, survey
 from ihcq_gui.analysis.parameters.search import find_box
 from ihcq_gui.analysis.parameters.surface import QualitySurface
-
-__all__ = ["Criteria", "Edge", "Recommendation", "Setting", "choose", "recommend", "recommend_on"]
 
 _NOTABLE_GAIN = 0.01
 """An edge that is no better than the middle of the range by this much is only a plateau."""
@@ -84,7 +82,7 @@ def recommend(
 
 
 def recommend_on(land: Landscape) -> Recommendation:
-    """`recommend`, for a landscape that is at hand."""
+    """`recommend`, for surfaces that are on their grid already."""
     terrain, cells = land.terrain, find_box(land)
     row, column = summit(terrain.quality)
     extend = _edges(terrain, row, column)
@@ -93,7 +91,7 @@ def recommend_on(land: Landscape) -> Recommendation:
         row, column = row + cells[0].start, column + cells[1].start
     best = setting_at(terrain, row, column)
     if cells is None:
-        return Recommendation(terrain.unit, best, reason=_obstacle(land), extend=extend)
+        return Recommendation(terrain.unit, best, reason=_why_no_window(land), extend=extend)
     box = box_of(terrain, cells)
     return Recommendation(terrain.unit, best, box, "", appraise(land, cells), extend, box)
 
@@ -102,7 +100,7 @@ def choose(land: Landscape, found: Recommendation, box: Box | None) -> Recommend
     """Put the user's box in the place of the recommended one, with its own figures."""
     if box is None:
         return found
-    cells: Cells | None = cells_of(land.terrain, box)
+    cells = cells_of(land.terrain, box)
     if cells is None:
         return replace(found, note="The box you chose is no longer inside the tested range.")
     appraisal = appraise(land, cells)
@@ -119,13 +117,14 @@ def setting_at(terrain: Terrain, row: int, column: int) -> Setting:
 
 
 def summit(quality: Floats) -> tuple[int, int]:
-    """The highest cell; of a level top, the middle."""
+    """The (row, column) of the highest cell. If several tie, it is the one in their middle."""
     top = np.argwhere(quality == quality.max())
     row, column = top[np.linalg.norm(top - top.mean(axis=0), axis=1).argmin()]
     return int(row), int(column)
 
 
 def _edges(terrain: Terrain, row: int, column: int) -> tuple[Edge, ...]:
+    """The directions in which quality still rises where the tested range ends."""
     antibody = [Edge.LESS_ANTIBODY, Edge.MORE_ANTIBODY]
     if terrain.unit is AmountUnit.DILUTION:
         antibody.reverse()
@@ -134,15 +133,17 @@ def _edges(terrain: Terrain, row: int, column: int) -> tuple[Edge, ...]:
         (quality[:, column], row, antibody),
         (quality[row], column, [Edge.SHORTER, Edge.LONGER]),
     )
-    return tuple(
+    found = (
         edges[index > 0]
         for profile, index, edges in axes
         if index in (0, len(profile) - 1)
         and profile[index] - profile[len(profile) // 2] > _NOTABLE_GAIN
     )
+    undiluted = terrain.unit is AmountUnit.DILUTION and terrain.amount[0] <= UNDILUTED
+    return tuple(edge for edge in found if not (undiluted and edge is Edge.MORE_ANTIBODY))
 
 
-def _obstacle(land: Landscape) -> str:
+def _why_no_window(land: Landscape) -> str:
     terrain, minimum = land.terrain, land.criteria.min_quality
     good = terrain.quality >= minimum
     if not good.any():

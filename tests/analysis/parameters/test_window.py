@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from ihcq_gui.analysis.parameters.appraisal import Box
-from ihcq_gui.analysis.parameters.criteria import Aim
+from ihcq_gui.analysis.parameters.criteria import Aim, Criteria
 from ihcq_gui.analysis.parameters.design import AmountUnit
 from ihcq_gui.analysis.parameters.fitting import fit_surface
 from ihcq_gui.analysis.parameters.sensitivity import Drift, Tolerance
-from ihcq_gui.analysis.parameters.window import Criteria, Edge, recommend
+from ihcq_gui.analysis.parameters.window import Edge, recommend
 
 DILUTIONS = (25, 50, 100, 200, 400, 800, 1600)
 
