@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QDialog,
     QFileDialog,
     QHBoxLayout,
     QLineEdit,
@@ -17,6 +16,7 @@ from PySide6.QtWidgets import (
 
 from ihcq_gui.atlas.entry import AtlasImage, Entry
 from ihcq_gui.gui.session import Session
+from ihcq_gui.gui.widgets.dialog import Dialog
 from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.names import fold
@@ -38,11 +38,9 @@ def ask_atlas_import(session: Session, parent: QWidget) -> "AtlasDialog | None":
     return dialog
 
 
-class AtlasDialog(QDialog):
+class AtlasDialog(Dialog):
     def __init__(self, session: Session, folder: Path, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Import from the Human Protein Atlas")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__("Import from the Human Protein Atlas", parent)
         self._session, self._folder = session, folder
         self._entry = Entry(())
         self._missing: set[AtlasImage] = set()

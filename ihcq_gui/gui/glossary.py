@@ -32,6 +32,15 @@ _TERMS = {
     "Expected": "What this control tissue should show. With it, stains are judged without labels.",
     "Patient": "Stains of one patient are held out together when a model is tested.",
     "Core": "The piece of tissue. Stains of one core do not count as independent.",
+    "Worst quality": "The lowest mean quality in the window. Single stains scatter around it.",
+    "Concordant": "Adjacent sections in which both antibodies stain the same places.",
+    "Discordant": "Adjacent sections in which the antibodies stain different places, or only one "
+    "stains.",
+    "Staining": "The correlation of DAB after alignment, from −1 to 1.",
+    "Product rule": "The measure of Azar et al. 2014, which does not align the sections.",
+    **dict.fromkeys(
+        ("First odd", "Second odd"), "The cores in which this antibody alone differs from the rest."
+    ),
     "Measured at": "The pixel size that the analysis uses, and where it comes from.",
 }
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from ihcq_gui.analysis.parameters.design import AmountUnit
+from ihcq_gui.analysis.parameters.design import AmountUnit, is_varied
 from ihcq_gui.analysis.quality.votes import with_votes
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.names import Spellings, fold, natural_order
@@ -67,13 +67,17 @@ def is_titrated(stains: Iterable[Stain]) -> bool:
     return _settings_vary(each.sample for each in stains)
 
 
-def of_titration(samples: Collection[Sample]) -> list[Sample]:
-    """Those of the titrated tissues, and not daily controls and the like. All, if none is."""
+def titrated_tissues(samples: Iterable[Sample]) -> set[str]:
     tissues = defaultdict(list)
     for sample in samples:
         tissues[sample.tissue_name].append(sample)
-    titrated = {name for name, each in tissues.items() if _settings_vary(each)} or tissues.keys()
-    return [sample for sample in samples if sample.tissue_name in titrated]
+    return {name for name, each in tissues.items() if _settings_vary(each)}
+
+
+def of_titration(samples: Collection[Sample]) -> list[Sample]:
+    """Those of the titrated tissues, and not daily controls and the like. All, if none is."""
+    titrated = titrated_tissues(samples)
+    return [each for each in samples if not titrated or each.tissue_name in titrated]
 
 
 def group(stains: Sequence[Stain], factors: tuple[str, ...] | None) -> Grouping:
@@ -124,7 +128,13 @@ def amount_unit(samples: Sequence[Sample]) -> AmountUnit:
             f"The units are mixed: {only_weighed[0].title} has a concentration and "
             f"{only_diluted[0].title} a dilution. Give all samples the same one of the two."
         )
-    return AmountUnit.DILUTION if only_diluted else AmountUnit.CONCENTRATION
+    # A concentration that stays the same from one dilution to the next is that of the stock.
+    is_stock = (
+        not only_weighed
+        and is_varied(each.dilution for each in samples)
+        and not is_varied(each.concentration_ug_ml or None for each in samples)
+    )
+    return AmountUnit.DILUTION if only_diluted or is_stock else AmountUnit.CONCENTRATION
 
 
 def _split(
@@ -153,7 +163,7 @@ def _by_tissue(stains: Iterable[Stain]) -> dict[str, list[Stain]]:
 def _settings_vary(samples: Iterable[Sample]) -> bool:
     stained = [each for each in samples if each.concentration_ug_ml != 0]
     settings = ("concentration_ug_ml", "dilution", "time_s")
-    return any(len({getattr(each, name) for each in stained} - {None}) > 1 for name in settings)
+    return any(is_varied(getattr(each, name) for each in stained) for name in settings)
 
 
 def _has_settings(sample: Sample) -> bool:

@@ -7,6 +7,7 @@ from ihcq_gui.records import Label, Sample
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.labels import BLINDED_COPY
 from ihcq_gui.study.settings import StudySettings
+from ihcq_gui.workflows.grouping import titrated_tissues
 from ihcq_gui.workflows.inventory import take_inventory
 from ihcq_gui.workflows.scoring import Scores, score_inventory
 
@@ -27,6 +28,8 @@ class Overview:
     to_review: list[Label] = field(default_factory=list)
     """Labels of images that have changed since."""
     is_read_only: bool = False
+    may_give_protocol: bool = False
+    """It is a titration, or nothing says yet that it is one of antibodies or controls."""
 
     @property
     def unanalysed(self) -> int:
@@ -39,15 +42,17 @@ def overview(study: Study) -> Overview:
         inventory = take_inventory(db)
         scores = score_inventory(db, inventory)
         is_blinded_copy = BLINDED_COPY.load(db) is not None
+    samples = inventory.samples
     return Overview(
         inventory.settings,
-        {sample.id: sample for sample in inventory.samples},
+        {sample.id: sample for sample in samples},
         inventory.labels,
         inventory.summaries,
         inventory.failures,
         scores,
-        tuple(dict.fromkeys(sample.tissue_name for sample in inventory.samples)),
+        tuple(dict.fromkeys(sample.tissue_name for sample in samples)),
         is_blinded_copy,
         inventory.to_review,
         study.is_read_only,
+        bool(titrated_tissues(samples)) or not any(each.antibody or each.date for each in samples),
     )

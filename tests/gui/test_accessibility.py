@@ -46,6 +46,14 @@ def has_keys(control):
     )
 
 
+def test_every_step_fits_a_small_screen(window, study, go_to):
+    window.studies.open_paths([study.path])
+    window.resize(1360, 690)
+    for entry in (*STEPS, *reversed(STEPS)):
+        go_to(entry.title)
+        assert window.size().toTuple() == (1360, 690), entry.title
+
+
 def test_every_control_of_every_step_has_a_name_and_takes_the_keyboard(window, study, go_to):
     window.studies.open_paths([study.path])
     faults, count = [], 0

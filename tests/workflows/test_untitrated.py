@@ -5,12 +5,14 @@ from dataclasses import replace
 import pytest
 
 from ihcq_gui.analysis.quality.settings import TrainingSettings
+from ihcq_gui.cli.outputs.windows import windows_output
 from ihcq_gui.workflows.editing import edit_samples
 from ihcq_gui.workflows.exchange import write_blinded_copy
 from ihcq_gui.workflows.labelling import begin_round
 from ihcq_gui.workflows.overview import overview
 from ihcq_gui.workflows.readiness import readiness
 from ihcq_gui.workflows.rounds import Order, Plan
+from ihcq_gui.workflows.windows import find_windows
 
 
 @pytest.fixture
@@ -31,6 +33,11 @@ def test_a_round_leaves_them_out_unless_asked(study, daily, order):
 
 def test_a_blinded_copy_leaves_them_out(study, daily, tmp_path):
     assert write_blinded_copy(study, tmp_path / "Copy").samples == 6
+
+
+def test_the_command_names_them_once(study, daily):
+    lines = windows_output(find_windows(study)).text
+    assert [line for line in lines if "Daily" in line or "102" in line] == ["Not titrated: Daily."]
 
 
 def test_labels_are_missed_only_in_a_titrated_tissue(study):

@@ -42,6 +42,14 @@ def advise(recommendation: Recommendation) -> str:
     return f"Quality is highest at the edge of the tested range: also try {directions}."
 
 
+def describe_assurance(found: Recommendation) -> str | None:
+    """Rounded down, so that a box that just misses its criterion never seems to meet it."""
+    if found.assurance is None:
+        return None
+    # It is a share of random draws, which never shows certainty.
+    return "over 99 %" if found.assurance > 0.99 else f"{int(100 * found.assurance + 1e-9)} %"
+
+
 def describe_criteria(criteria: Criteria, unit: AmountUnit) -> str:
     """All that was asked of a window, in one sentence."""
     amount = describe_drift(criteria.tolerance.amount, amount_scale(unit).suffix)
@@ -97,7 +105,9 @@ def _scaled(box: Box, unit: AmountUnit) -> Iterator[tuple[Scale, tuple[float, fl
     if box.amount is not None:
         yield amount_scale(unit), box.amount
     if box.time_s is not None:
-        yield time_scale(math.sqrt(math.prod(box.time_s))), box.time_s
+        scale = time_scale(math.sqrt(math.prod(box.time_s)))
+        # Nobody sets a timer to 0.35 h.
+        yield scale if box.time_s[0] >= scale.size else time_scale(box.time_s[0]), box.time_s
 
 
 def _range(scale: Scale, low: float, high: float) -> str:

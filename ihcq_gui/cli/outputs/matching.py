@@ -21,7 +21,7 @@ def matching_output(
     notes = [{"image": names[image], "message": why} for image, why in matching.unmatchable.items()]
     lines = [f"Group {number}: {', '.join(group)}" for number, group in enumerate(groups, 1)]
     if groups:
-        rows = [[pair[key] for key in _SHOWN] for pair in pairs if pair["adjacent"]]
+        rows = [_row(pair) for pair in pairs if pair["adjacent"]]
         lines += ["", *table([key.title() for key in _SHOWN], rows)]
     else:
         lines.append("No two of these images are adjacent sections.")
@@ -47,6 +47,12 @@ def registration_output(matrix: Floats, fit: Fit, points: list[list[float]]) -> 
     found = {"points": points, "matrix": matrix[:2].tolist(), "adjacent": fit.is_proven}
     measures = {"structure": fit.structure, "evidence": fit.evidence}
     return Output(found | measures | {"flipped": flipped, "turn_deg": turn, "scale": scale}, lines)
+
+
+def _row(pair: dict[str, object]) -> list[object]:
+    """The product rule gives values that two decimals would show as zero."""
+    product = None if pair["product"] is None else f"{pair['product']:.4f}"
+    return [product if key == "product" else pair[key] for key in _SHOWN]
 
 
 def _pair(pair: Pair, names: Sequence[str], matching: Matching) -> dict[str, object]:

@@ -1,13 +1,13 @@
 """What is printed about operating windows, and about what to stain next."""
 
-from collections import Counter
 from dataclasses import asdict
 
 from ihcq_gui.analysis.parameters.appraisal import Box
 from ihcq_gui.analysis.parameters.window import Recommendation
-from ihcq_gui.analysis.parameters.wording import describe, describe_criteria
+from ihcq_gui.analysis.parameters.wording import describe, describe_assurance, describe_criteria
 from ihcq_gui.cli.console import Output, table
 from ihcq_gui.cli.outputs.study import STALE
+from ihcq_gui.workflows.accounting import describe_data
 from ihcq_gui.workflows.scoring import label_free_note
 from ihcq_gui.workflows.suggesting import Plan
 from ihcq_gui.workflows.windows import Level, Windows
@@ -30,10 +30,8 @@ def windows_output(windows: Windows) -> Output:
         heading = f"{', '.join(titration.factors)}: {name}"
         lines += [heading + " (for the protocol)" * (name == windows.level)] * bool(name)
         lines += [*_level_lines(level), ""]
-    lines += [describe_criteria(criteria, windows.unit), *titration.notes]
+    lines += [describe_criteria(criteria, windows.unit), *describe_data(titration)]
     lines += [label_free_note(windows.label_free)] * bool(windows.label_free)
-    reasons = Counter(each.reason for each in titration.left_out)
-    lines += [f"{count} left out: {reason}" for reason, count in reasons.items()]
     return Output(json, lines + [STALE] * windows.stale)
 
 
@@ -49,7 +47,7 @@ def _level_lines(level: Level) -> list[str]:
     lines = table(
         ["Tissue", "Assurance", "Protocol"],
         [
-            (name, each.assurance, describe(each) + " (your box)" * each.chosen)
+            (name, describe_assurance(each), describe(each) + " (your box)" * each.chosen)
             for name, each in rows
         ],
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QSplitter, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QToolButton, QVBoxLayout, QWidget
 
 from ihcq_gui.analysis.matching.matrix import RESEMBLANCE_COLOUR, VERDICT_COLOURS
 from ihcq_gui.analysis.matching.result import Pair
@@ -15,6 +15,7 @@ from ihcq_gui.gui.antibodies.matrix import MatrixView
 from ihcq_gui.gui.antibodies.pair_view import PairView
 from ihcq_gui.gui.antibodies.points import ask_to_carry_points
 from ihcq_gui.gui.session import Session
+from ihcq_gui.gui.widgets.splitter import remembered_splitter
 from ihcq_gui.gui.widgets.text import label, tooltip
 from ihcq_gui.workflows.antibodies import Overrulings
 
@@ -109,7 +110,8 @@ class PairsPage(QWidget):
             self.view.show_pair(study, samples, names, pair)
 
     def _lay_out(self) -> None:
-        left, right = QVBoxLayout(), QVBoxLayout()
+        panes = {QWidget(): 2, QWidget(): 3}
+        left, right = map(QVBoxLayout, panes)
         meanings = {colour: TITLES[verdict] for verdict, colour in VERDICT_COLOURS.items()}
         meanings[RESEMBLANCE_COLOUR] = "Not adjacent (the more solid, the more alike)"
         swatches = (
@@ -127,15 +129,9 @@ class PairsPage(QWidget):
         below = self._buttons([_JOIN, *_OUT], [])
         below.addWidget(self._carry_button())
         right.addLayout(below)
-        splitter = QSplitter(childrenCollapsible=False)
-        for column in (left, right):
-            pane = QWidget()
-            pane.setLayout(column)
-            splitter.addWidget(pane)
-        splitter.setSizes([2000, 3000])
         outer = QHBoxLayout(self)
         outer.setContentsMargins(0, 0, 0, 0)
-        outer.addWidget(splitter)
+        outer.addWidget(remembered_splitter("sections", Qt.Orientation.Horizontal, panes))
 
     def _buttons(self, with_text: list[str], icons: list[str]) -> QHBoxLayout:
         row = QHBoxLayout()

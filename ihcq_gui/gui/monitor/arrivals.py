@@ -2,28 +2,24 @@
 
 import datetime
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
     QFormLayout,
     QLineEdit,
     QListWidget,
     QWidget,
 )
 
-from ihcq_gui.gui.monitor.fields import DateField
+from ihcq_gui.gui.widgets.dialog import Dialog
+from ihcq_gui.gui.widgets.fields import DateField
 from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.workflows.new_runs import Arrivals
 
 
-class ArrivalsDialog(QDialog):
+class ArrivalsDialog(Dialog):
     """Shows each file's date, asks for those that are missing, and lets the lot be changed."""
 
     def __init__(self, arrivals: Arrivals, last_lot: str, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Add new runs")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__("Add new runs", parent)
         self.setMinimumWidth(480)
         files = QListWidget()
         files.setAccessibleName("New files")
@@ -34,10 +30,6 @@ class ArrivalsDialog(QDialog):
         self.lot.setAccessibleName("Lot")
         self.date.show_day(datetime.date.today())
         self.lot.setPlaceholderText(f"Unchanged: {last_lot}" if last_lot else "Unknown")
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        buttons.addButton("Add and analyse", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
         form = QFormLayout(self)
         form.addRow(label(f"These images will join {arrivals.control.title}.", wrap=True))
         form.addRow(files)
@@ -47,4 +39,4 @@ class ArrivalsDialog(QDialog):
         form.addRow("Date of those with none", self.date)
         form.setRowVisible(self.date, bool(arrivals.undated))
         form.addRow("Lot", self.lot)
-        form.addRow(buttons)
+        form.addRow(self.buttons("Add and analyse"))

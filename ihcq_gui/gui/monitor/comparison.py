@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QDoubleSpinBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from ihcq_gui.analysis.monitoring import wording
 from ihcq_gui.analysis.monitoring.comparison import Comparison, Factor, Sides
-from ihcq_gui.gui.monitor.fields import choice
 from ihcq_gui.gui.session import Session
+from ihcq_gui.gui.widgets.fields import choice
 from ihcq_gui.gui.widgets.figure import FigureView
 from ihcq_gui.gui.widgets.gallery import Gallery
 from ihcq_gui.gui.widgets.panel import SidePanel

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QHBoxLayout, QListWidget, QListWidgetItem, QWidget
 from ihcq_gui.analysis.monitoring import wording
 from ihcq_gui.analysis.monitoring.chart import Period
 from ihcq_gui.gui import theme
-from ihcq_gui.gui.monitor.fields import DateField, choice
+from ihcq_gui.gui.widgets.fields import DateField, choice
 from ihcq_gui.gui.widgets.panel import SidePanel
 from ihcq_gui.gui.widgets.text import button, label, tooltip
 from ihcq_gui.workflows.monitoring import ControlChart

@@ -3,10 +3,10 @@
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from ihcq_gui.analysis.parameters.wording import describe
-from ihcq_gui.gui.optimise.tables import Listing
 from ihcq_gui.gui.optimise.wording import FIGURES, box_figures
 from ihcq_gui.gui.tasks import TaskRunner
 from ihcq_gui.gui.widgets.figure import FigureView
+from ihcq_gui.gui.widgets.table import FigureTable
 from ihcq_gui.workflows.exploring import compare_levels
 from ihcq_gui.workflows.windows import Windows
 
@@ -16,19 +16,19 @@ class Comparison(QWidget):
         super().__init__()
         self._tasks = tasks
         self.figure = FigureView(tasks, "Levels side by side")
-        self.table = Listing("The window of each level", ["Level", *list(FIGURES)[:2], "Protocol"])
+        self.table = FigureTable("The window of each level", titles=2, most_rows=6)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 8, 0, 0)
-        column.addWidget(self.figure, 3)
-        column.addWidget(self.table, 1)
+        column.addWidget(self.figure, 1)
+        column.addWidget(self.table)
 
     def show_windows(self, windows: Windows, tissue: str | None) -> None:
         rows = []
         for name, level in windows.levels.items():
             if tissue is None or tissue in level.tissues:
                 found = level.joint if tissue is None else level.tissues[tissue].recommendation
-                rows.append([name, *box_figures(found)[:2], describe(found)])
-        self.table.show_rows(rows)
+                rows.append([name, describe(found), *box_figures(found)[:2]])
+        self.table.show_rows(["Level", "Protocol", *list(FIGURES)[:2]], rows)
         self.figure.show_drawing(None)
         self._tasks.submit(
             lambda _: compare_levels(windows, tissue), self.figure.show_drawing, key=self

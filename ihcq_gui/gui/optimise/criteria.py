@@ -4,7 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLabel, QLineEdit, QSlider, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QSlider,
+    QWidget,
+)
 
 from ihcq_gui.analysis.parameters.bench import amount_scale
 from ihcq_gui.analysis.parameters.criteria import Aim, Criteria
@@ -22,6 +30,7 @@ _AIMS = {
     Aim.LEAST_ANTIBODY: "Least antibody",
     Aim.SHORTEST_TIME: "Shortest time",
 }
+_FIELD_PX = 96
 _TOLERANCES = {"amount": "Antibody tolerance", "time_s": "Time tolerance"}
 
 
@@ -78,6 +87,7 @@ class CriteriaForm(QWidget):
     def _field(self, setting: str) -> QLineEdit:
         field = QLineEdit()
         field.setAccessibleName(f"{_TOLERANCES[setting]}, typed")
+        field.setMaximumWidth(_FIELD_PX)
         field.editingFinished.connect(lambda: self._read(setting))
         return field
 
@@ -87,11 +97,14 @@ class CriteriaForm(QWidget):
         slider.setPageStep(5)
         slider.setAccessibleName(name)
         slider.sliderReleased.connect(self.settled)
-        value.setAlignment(Qt.AlignmentFlag.AlignRight)
+        value.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         title = label(name, "muted")
         for part in (title, value, slider):
             part.setToolTip(explanation(name))
-        self._form.addRow(title, value)
+        row = QHBoxLayout()
+        row.addWidget(title, 1)
+        row.addWidget(value)
+        self._form.addRow(row)
         self._form.addRow(slider)
         return slider
 

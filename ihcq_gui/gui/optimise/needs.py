@@ -30,8 +30,11 @@ def first_need(overview: Overview) -> Need | None:
         text = "Add the images of a titration: the same tissue at several dilutions or times."
         return Need("No samples yet", text, "Add samples", "Samples")
     if not any(each.concentration_ug_ml or each.dilution or each.time_s for each in samples):
-        text = "Give each sample its concentration or dilution, its incubation time, or both."
-        return Need("The staining settings are missing", text, "Fill in settings", "Samples")
+        text = (
+            "Give each sample its concentration or dilution, its incubation time, or both. "
+            "What the table has read from the file names counts once you press “Fill in” beside it."
+        )
+        return Need("The staining settings are missing", text, "Go to the samples", "Samples")
     if any(score.qv is not None for score in overview.scores.by_id.values()):
         return None
     if not any(each.expected for each in samples) and not any(

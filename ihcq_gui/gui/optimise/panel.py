@@ -13,9 +13,11 @@ from PySide6.QtWidgets import (
 from ihcq_gui.analysis.parameters.window import Recommendation
 from ihcq_gui.gui.glossary import explanation
 from ihcq_gui.gui.optimise.criteria import CriteriaForm
-from ihcq_gui.gui.optimise.wording import FIGURES, box_figures, describe_data, set_aside
+from ihcq_gui.gui.optimise.wording import FIGURES, box_figures
+from ihcq_gui.gui.widgets.fields import choice
 from ihcq_gui.gui.widgets.panel import SidePanel
 from ihcq_gui.gui.widgets.text import button, label, tooltip
+from ihcq_gui.workflows.accounting import describe_data, set_aside
 from ihcq_gui.workflows.windows import Windows
 
 
@@ -27,7 +29,7 @@ class WindowPanel(SidePanel):
 
     def __init__(self) -> None:
         super().__init__(width=272)
-        self.tissue, self.level = _combo("Tissue"), _combo("Level")
+        self.tissue, self.level = choice("Tissue"), choice("Level")
         self.together = _Ticks("Tissues that the joint window must suit")
         self.factors = _Ticks("Fit apart")
         for control in (self.level, self.factors):
@@ -80,7 +82,7 @@ class WindowPanel(SidePanel):
         self._subject.setRowVisible(self.factors, bool(titration.offered))
         self._subject.setRowVisible(self.level, bool(titration.factors))
         label_free = ", ".join(name for name in windows.label_free if name not in aside)
-        lines = describe_data(titration), label_free and f"Label-free QV: {label_free}."
+        lines = *describe_data(titration), label_free and f"Label-free QV: {label_free}."
         self.data.setText("\n".join(filter(None, lines)))
 
     def show_figures(self, found: Recommendation) -> None:
@@ -119,13 +121,6 @@ class _Ticks(QListWidget):
                 QListWidgetItem(name, self).setCheckState(state)
             self.setCurrentRow(row)
         self.setFixedHeight(min(len(names), 4) * max(self.sizeHintForRow(0), 0) + 6)
-
-
-def _combo(name: str) -> QComboBox:
-    combo = QComboBox()
-    combo.setAccessibleName(name)
-    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    return combo
 
 
 def _fill(combo: QComboBox, items: Iterable[tuple[str, object]], current: object) -> None:

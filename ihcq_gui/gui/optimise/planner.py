@@ -5,11 +5,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
-from ihcq_gui.gui.optimise.tables import Listing
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.tasks import Lane
+from ihcq_gui.gui.widgets.dialog import Dialog
 from ihcq_gui.gui.widgets.figure import FigureView
 from ihcq_gui.gui.widgets.saving import SHEETS, ask_save_path, beside
+from ihcq_gui.gui.widgets.table import FigureTable
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.progress import Progress
 from ihcq_gui.report.figures.drawing import Drawing
@@ -18,6 +19,7 @@ from ihcq_gui.workflows.exploring import View, draw_plan
 from ihcq_gui.workflows.suggesting import Plan
 from ihcq_gui.workflows.windows import Windows
 
+_COLUMNS = ("", "Setting", "What it does")
 _NEXT = "These settings would sharpen the window most. Stain each on: {}."
 _FIRST = (
     "For a new antibody, give the advice of its data sheet. Stain these settings on two cores of "
@@ -35,7 +37,7 @@ class Planner(QWidget):
         self.plan: Plan | None = None
         self.message = label(wrap=True)
         self.amount, self.time = QLineEdit("1:200", self), QLineEdit("30 min", self)
-        self.tissues = QLineEdit(self, placeholderText="Tonsil, liver")
+        self.tissues = QLineEdit(self, placeholderText="Optional: tonsil, liver")
         self.tissues.setToolTip("The sheet gets a row for each tissue at each setting")
         self._advice = {"Antibody": self.amount, "Time": self.time, "Tissues": self.tissues}
         for name, field in self._advice.items():
@@ -46,7 +48,7 @@ class Planner(QWidget):
         self.count.setAccessibleName("Number of settings")
         self.count.setRange(3 if first else 1, suggesting.MAX_COUNT)
         self.count.setValue(suggesting.FIRST_COUNT if first else suggesting.NEXT_COUNT)
-        self.table = Listing("Proposed settings", ["", "Setting", "What it does"])
+        self.table = FigureTable("Proposed settings", titles=2 if first else 3)
         self.figure = FigureView(session.tasks, "Proposed settings")
         self.save = button("Save as a sheet…", self._ask_to_save, icon="table", primary=True)
         self._lay_out()
@@ -81,14 +83,17 @@ class Planner(QWidget):
     def _show(self, result: tuple[Plan, Drawing | None]) -> None:
         self.plan, drawing = result
         self.message.setText(_FIRST if self._first else _NEXT.format(", ".join(self.plan.tissues)))
-        self.table.show_rows([(str(n), *row) for n, row in enumerate(self.plan.rows(), 1)])
+        self.table.show_rows(
+            _COLUMNS, [(str(n), *row) for n, row in enumerate(self.plan.rows(), 1)]
+        )
+        self.table.setColumnHidden(len(_COLUMNS) - 1, self._first)  # All do the same at first.
         self.figure.show_drawing(drawing)
         self.save.setEnabled(True)
 
     def _refuse(self, cause: str) -> None:
         self.plan = None
         self.message.setText(cause)
-        self.table.show_rows([])
+        self.table.show_rows(_COLUMNS, [])
         self.figure.show_drawing(None)
 
     def _ask_to_save(self) -> None:
@@ -111,3 +116,15 @@ class Planner(QWidget):
         column.addWidget(self.message)
         column.addLayout(controls)
         column.addLayout(body, 1)
+
+
+def plan_first_titration(session: Session, parent: QWidget) -> None:
+    """It needs no study."""
+    dialog, planner = Dialog("Plan a first titration", parent), Planner(session, first=True)
+    dialog.finished.connect(lambda: session.tasks.cancel(planner))
+    # Enter in a field must not ask for a file.
+    planner.save.setAutoDefault(False)
+    QVBoxLayout(dialog).addWidget(planner)
+    dialog.resize(780, 440)
+    dialog.show()
+    planner.propose()

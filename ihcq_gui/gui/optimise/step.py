@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QDialog,
     QFileDialog,
     QHBoxLayout,
     QStackedLayout,
@@ -18,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from ihcq_gui.analysis.parameters.appraisal import box_of
 from ihcq_gui.analysis.parameters.boxes import Cells
-from ihcq_gui.analysis.parameters.wording import describe_setting, headline, remarks
+from ihcq_gui.analysis.parameters.wording import headline, remarks
 from ihcq_gui.errors import NotEnoughDataError
 from ihcq_gui.gui.actions import Action, action_button, install
 from ihcq_gui.gui.optimise.comparison import Comparison
@@ -27,8 +26,8 @@ from ihcq_gui.gui.optimise.expectations import ExpectationsDialog
 from ihcq_gui.gui.optimise.explorer import Explorer
 from ihcq_gui.gui.optimise.needs import EXPECTATIONS, Need, first_need
 from ihcq_gui.gui.optimise.panel import WindowPanel
-from ihcq_gui.gui.optimise.planner import Planner
-from ihcq_gui.gui.optimise.wording import describe_wander, set_aside
+from ihcq_gui.gui.optimise.planner import Planner, plan_first_titration
+from ihcq_gui.gui.optimise.wording import describe_best, describe_wander
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.step import Step
 from ihcq_gui.gui.widgets.messages import Banner, EmptyState, Remedy
@@ -36,6 +35,7 @@ from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.progress import Progress
 from ihcq_gui.sheets.grid import SHEET_SUFFIXES
 from ihcq_gui.study.file import Study
+from ihcq_gui.workflows.accounting import set_aside
 from ihcq_gui.workflows.exploring import Scene, resample
 from ihcq_gui.workflows.pipeline import update_scores
 from ihcq_gui.workflows.scoring import label_free_note
@@ -98,23 +98,18 @@ class OptimiseStep(Step):
         self.desk.start_over(sheet)
         self.show_overview()
 
-    def plan_first(self) -> None:
-        dialog, planner = QDialog(self), Planner(self.session, first=True)
-        dialog.setWindowTitle("Plan a first titration")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.finished.connect(lambda: self.session.tasks.cancel(planner))
-        QVBoxLayout(dialog).addWidget(planner)
-        dialog.resize(780, 460)
-        dialog.show()
-        planner.propose()
+    def describe_tissues(self) -> None:
+        ExpectationsDialog(self.session, self).open()
 
     def _start_over(self) -> None:
         self.desk.start_over(self.session.score_sheet)
 
     def _lay_out(self) -> None:
         sheet = Action("Open a sheet of scores…", self._ask_for_sheet, icon="file-table-outline")
-        first = Action("Plan a first titration…", self.plan_first, icon="flask-outline")
+        plan = partial(plan_first_titration, self.session, self)
+        first = Action("Plan a first titration…", plan, icon="flask-outline")
         actions = install(self, [sheet, first]).values()
+        install(self, [Action(EXPECTATIONS.button, self.describe_tissues)])
         waiting, result, corner = QWidget(), QWidget(), QWidget()
         beside, below = QHBoxLayout(corner), QHBoxLayout()
         beside.setContentsMargins(0, 0, 0, 0)
@@ -154,7 +149,7 @@ class OptimiseStep(Step):
     def _ask(self, need: Need) -> None:
         remedy = self._remedy(need.button, need.step)
         if need is EXPECTATIONS:
-            remedy = Remedy(need.button, lambda: ExpectationsDialog(self.session, self).open())
+            remedy = Remedy(need.button, self.describe_tissues)
         self.empty.say(need.headline, need.text, remedy)
         self._pages.setCurrentIndex(0)
 
@@ -208,12 +203,11 @@ class OptimiseStep(Step):
         self.sentence.setText(f"{windows.level}: " * bool(windows.level) + headline(found))
         # Always a line, or the maps would jump under the mouse when a box stops holding.
         hint = _HINT if found.appraisal else _HINT_WITHOUT_BOX
-        self.advice.setText(remarks(found) or hint * bool(view))
+        best = describe_best(found)
+        nearest = f"The best is {best}. " if best and not found.appraisal else ""
+        self.advice.setText(nearest + (remarks(found) or hint * bool(view)))
         self.panel.show_figures(found)
-        best = found.best
-        self.panel.best.setText(
-            f"{describe_setting(best, found.unit)}, quality {best.qv:.2f}" if best else "None"
-        )
+        self.panel.best.setText(best or "None")
         self._maps.setCurrentWidget(self.explorer if view else self.no_map)
         if view:
             self.explorer.show_view(view, has_images=not self.desk.sheet)

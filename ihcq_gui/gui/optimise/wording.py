@@ -1,14 +1,16 @@
 """The figures of the Optimise step, in words."""
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
 from ihcq_gui.analysis.parameters.sensitivity import change_per_step
 from ihcq_gui.analysis.parameters.window import Recommendation, setting_at
-from ihcq_gui.analysis.parameters.wording import describe_amount, describe_setting
+from ihcq_gui.analysis.parameters.wording import (
+    describe_amount,
+    describe_assurance,
+    describe_setting,
+)
 from ihcq_gui.report.figures.surface.chart import Cell
 from ihcq_gui.workflows.exploring import View
-from ihcq_gui.workflows.surfaces import Titration
 
 if TYPE_CHECKING:
     from ihcq_gui.analysis.parameters.bootstrap import Wander
@@ -32,12 +34,17 @@ def box_figures(found: Recommendation) -> list[str]:
     if box.amount and box.antibody_share:
         used = f"{describe_amount(box.amount, found.unit)} ({100 * box.antibody_share:.0f} %)"
     return [
-        f"{min(int(100 * box.assurance), 99)} %",
+        describe_assurance(found) or "–",
         f"{box.worst_quality:.2f}",
         f"{box.mean_quality:.2f}",
         f"{box.worst_change:.3f}",
         used,
     ]
+
+
+def describe_best(found: Recommendation) -> str:
+    best = found.best
+    return f"{describe_setting(best, found.unit)}, quality {best.qv:.2f}" if best else ""
 
 
 def describe_cursor(view: View, cell: Cell) -> str:
@@ -60,23 +67,3 @@ def describe_wander(wander: "Wander") -> str:
         f"Orange: {len(wander.optima)} resamples of {wander.resampled}. "
         "On a plateau the best setting wanders, which does no harm."
     )
-
-
-def set_aside(titration: Titration) -> list[str]:
-    """The tissues that are no part of the titration, such as daily controls. None if all are so."""
-    series = [each for tissues in titration.levels.values() for each in tissues.items()]
-    titrated = {name for name, each in series if each.titrated}
-    names = [*(name for name, _ in series), *(each.tissue for each in titration.left_out)]
-    return [name for name in dict.fromkeys(names) if titrated and name not in titrated]
-
-
-def describe_data(titration: Titration) -> str:
-    """How the samples were grouped, and why some are on no surface."""
-    aside = set_aside(titration)
-    reasons = Counter(each.reason for each in titration.left_out if each.tissue not in aside)
-    lines = [f"{count} left out: {reason}" for reason, count in reasons.most_common(4)]
-    if others := sum(count for _, count in reasons.most_common()[4:]):
-        lines.append(f"{others} left out for other reasons.")
-    if aside:
-        lines.append(f"Not titrated: {', '.join(aside)}.")
-    return "\n".join([*titration.notes, *lines])

@@ -2,21 +2,18 @@
 
 from importlib.resources import files
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
     QHBoxLayout,
     QLabel,
-    QTreeWidget,
-    QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
 
 from ihcq_gui import __version__
-from ihcq_gui.gui.widgets.text import label, tooltip
+from ihcq_gui.gui.widgets.dialog import Dialog
+from ihcq_gui.gui.widgets.table import FigureTable
+from ihcq_gui.gui.widgets.text import label
 
 _ICON_PX = 80
 _PURPOSE = (
@@ -40,11 +37,7 @@ def application_icon() -> QIcon:
 
 
 def show_about(parent: QWidget) -> None:
-    dialog = QDialog(parent)
-    dialog.setWindowTitle("About IHCQ")
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-    buttons.rejected.connect(dialog.close)
+    dialog = Dialog("About IHCQ", parent)
     column = QVBoxLayout(dialog)
     column.addLayout(_banner())
     for heading, paragraphs in (("Methods", _PAPERS), ("Licences", [_TERMS])):
@@ -53,7 +46,7 @@ def show_about(parent: QWidget) -> None:
         for paragraph in paragraphs:
             column.addWidget(label(paragraph, wrap=True))
     column.addWidget(_libraries(), 1)
-    column.addWidget(buttons)
+    column.addWidget(dialog.buttons())
     dialog.resize(620, 580)
     dialog.show()
 
@@ -71,13 +64,8 @@ def _banner() -> QHBoxLayout:
     return row
 
 
-def _libraries() -> QTreeWidget:
-    table = QTreeWidget()
-    table.setAccessibleName("Libraries and their licences")
-    table.setRootIsDecorated(False)
-    table.setHeaderLabels(["Library", "Licence"])
-    for line in (files("ihcq_resources") / "licences.tsv").read_text("utf-8").splitlines():
-        name, licence = line.split("\t")
-        QTreeWidgetItem(table, [name, licence]).setToolTip(1, tooltip(licence))
-    table.resizeColumnToContents(0)
+def _libraries() -> FigureTable:
+    lines = (files("ihcq_resources") / "licences.tsv").read_text("utf-8").splitlines()
+    table = FigureTable("Libraries and their licences", titles=2)
+    table.show_rows(["Library", "Licence"], [line.split("\t") for line in lines])
     return table

@@ -4,32 +4,27 @@ import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import (
     QDialog,
-    QDialogButtonBox,
     QPlainTextEdit,
-    QTreeWidget,
-    QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
 
 from ihcq_gui import __version__
+from ihcq_gui.gui.widgets.dialog import Dialog
+from ihcq_gui.gui.widgets.table import FigureTable
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.logs import log_path
 from ihcq_gui.study.backups import Backup, Restored
 
 
 def show_shortcuts(parent: QWidget, actions: Iterable[QAction]) -> None:
-    sheet = QTreeWidget()
-    sheet.setRootIsDecorated(False)
-    sheet.setHeaderLabels(["Action", "Keys"])
-    for action in actions:
-        if keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
-            sheet.addTopLevelItem(QTreeWidgetItem([action.iconText(), keys]))
-    sheet.resizeColumnToContents(0)
+    sheet = FigureTable("Keyboard shortcuts")
+    native = QKeySequence.SequenceFormat.NativeText
+    rows = [(action.iconText(), action.shortcut().toString(native)) for action in actions]
+    sheet.show_rows(["Action", "Keys"], [row for row in rows if row[1]])
     sheet.setMinimumHeight(440)
     _show(parent, "Keyboard shortcuts", sheet)
 
@@ -81,17 +76,10 @@ def show_crash(parent: QWidget, error: BaseException) -> None:
 
 
 def _show(parent: QWidget, title: str, *widgets: QWidget, accept: str = "") -> QDialog:
-    dialog = QDialog(parent)
-    dialog.setWindowTitle(title)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog = Dialog(title, parent)
     dialog.setMinimumWidth(520)
-    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-    buttons.rejected.connect(dialog.close)
-    if accept:
-        buttons.addButton(accept, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
-        buttons.accepted.connect(dialog.accept)
     column = QVBoxLayout(dialog)
-    for widget in (*widgets, buttons):
+    for widget in (*widgets, dialog.buttons(accept)):
         column.addWidget(widget)
     dialog.show()
     return dialog

@@ -1,16 +1,18 @@
 """The manual, in a window beside the work."""
 
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument
-from PySide6.QtWidgets import QDialog, QHBoxLayout, QTextBrowser, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QHBoxLayout, QTextBrowser, QVBoxLayout, QWidget
 
 from ihcq_gui.gui.actions import Action, action_button, install
 
 FIRST_PAGE = "first-titration.md"
 _PICTURE_WIDTH_PX = 780
+_FOLDER = Path(str(files("ihcq_manual") / FIRST_PAGE)).parent
 
 
 class Manual(QDialog):
@@ -30,6 +32,13 @@ class Manual(QDialog):
         tools.addWidget(action_button(back))
         tools.addWidget(action_button(start))
         tools.addStretch()
+        self.pages = QComboBox(placeholderText="All pages")
+        self.pages.setAccessibleName("All pages")
+        for title, page in _contents():
+            self.pages.addItem(title, page.as_posix())
+        self.pages.activated.connect(lambda: self.show_page(self.pages.currentData()))
+        self.browser.sourceChanged.connect(self._show_place)
+        tools.addWidget(self.pages)
         column = QVBoxLayout(self)
         column.addLayout(tools)
         column.addWidget(self.browser)
@@ -37,10 +46,19 @@ class Manual(QDialog):
         self.resize(880, 660)
 
     def show_page(self, page: str = FIRST_PAGE) -> None:
-        self.browser.setSource(QUrl.fromLocalFile(str(files("ihcq_manual") / page)))
+        self.browser.setSource(QUrl.fromLocalFile(str(_FOLDER / page)))
         self.show()
         self.raise_()
         self.browser.setFocus()
+
+    def _show_place(self, source: QUrl) -> None:
+        self.pages.setCurrentIndex(self.pages.findData(Path(source.toLocalFile()).as_posix()))
+
+
+def _contents() -> list[tuple[str, Path]]:
+    """The title and the file of each page."""
+    pages = _FOLDER.glob("*.md")
+    return sorted((x.read_text("utf-8").partition("\n")[0].lstrip("# "), x) for x in pages)
 
 
 class _Browser(QTextBrowser):
@@ -81,4 +99,5 @@ class _Browser(QTextBrowser):
         for frame in self.document().rootFrame().childFrames():
             table = frame.frameFormat()
             table.setTopMargin(8)
+            table.setBorderBrush(self.palette().mid())
             frame.setFrameFormat(table)

@@ -1,10 +1,8 @@
 """What is remembered for this computer and not for a study: the theme, and where batches run."""
 
-from PySide6.QtCore import QSettings, Qt
+from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import (
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
     QFormLayout,
     QLineEdit,
     QSpinBox,
@@ -13,6 +11,7 @@ from PySide6.QtWidgets import (
 
 from ihcq_gui.gui import theme
 from ihcq_gui.gui.session import Session
+from ihcq_gui.gui.widgets.dialog import Dialog
 from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.workflows.batch import Workers
 
@@ -33,12 +32,10 @@ def preferred_workers() -> Workers:
     return Workers(int(jobs) or None if jobs.isdecimal() else None, scheduler or None)
 
 
-class PreferencesDialog(QDialog):
+class PreferencesDialog(Dialog):
     def __init__(self, session: Session, parent: QWidget) -> None:
-        super().__init__(parent)
+        super().__init__("Preferences", parent)
         self._session = session
-        self.setWindowTitle("Preferences")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(480)
         self.theme = QComboBox()
         self.theme.addItems(list(_THEMES))
@@ -48,17 +45,13 @@ class PreferencesDialog(QDialog):
         self.jobs.setValue(session.workers.jobs or 0)
         self.scheduler = QLineEdit(session.workers.scheduler or "", clearButtonEnabled=True)
         self.scheduler.setPlaceholderText("tcp://host:8786")
-        kinds = QDialogButtonBox.StandardButton
-        buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
         form = QFormLayout(self)
         form.addRow("&Theme", self.theme)
         form.addRow("&Images at once", self.jobs)
         form.addRow("", label(_JOBS, "muted", wrap=True))
         form.addRow("&Dask scheduler", self.scheduler)
         form.addRow("", label(_SCHEDULER, "muted", wrap=True))
-        form.addRow(buttons)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        form.addRow(self.buttons("OK"))
         self.accepted.connect(self._store)
 
     def _store(self) -> None:

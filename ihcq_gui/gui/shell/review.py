@@ -2,7 +2,6 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QDialog,
     QHBoxLayout,
     QTreeWidget,
     QTreeWidgetItem,
@@ -12,6 +11,7 @@ from PySide6.QtWidgets import (
 
 from ihcq_gui.gui.label.keys import ANSWERS
 from ihcq_gui.gui.session import Session
+from ihcq_gui.gui.widgets.dialog import Dialog
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.workflows.reviewing import confirm_labels
 
@@ -22,12 +22,10 @@ _HOW = (
 _ID = Qt.ItemDataRole.UserRole
 
 
-class ReviewDialog(QDialog):
+class ReviewDialog(Dialog):
     def __init__(self, session: Session, parent: QWidget) -> None:
-        super().__init__(parent)
+        super().__init__("Labels of changed images", parent)
         self._session = session
-        self.setWindowTitle("Labels of changed images")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(760, 380)
         self.samples = QTreeWidget()
         self.samples.setRootIsDecorated(False)

@@ -158,6 +158,9 @@ class _Row(QStyledItemDelegate):
         self._session.thumbnails.paint(painter, square, sample)
         upper = inner.adjusted(_THUMBNAIL_PX + _MARGIN_PX, 0, 0, -_THUMBNAIL_PX // 2)
         lower = upper.translated(0, _THUMBNAIL_PX // 2)
+        settings = caption(sample)
+        if not settings:
+            upper.translate(0, _THUMBNAIL_PX // 4)
         mark, colour = self._mark(sample)
         mark_px = option.fontMetrics.horizontalAdvance(f" {mark}")
         title, beside_mark = sample.title, upper.adjusted(0, 0, -mark_px, 0)
@@ -166,7 +169,7 @@ class _Row(QStyledItemDelegate):
         for text, rect, pen, side in (
             (mark, upper, colour, Qt.AlignmentFlag.AlignRight),
             (title, beside_mark, colours.text, Qt.AlignmentFlag.AlignLeft),
-            (caption(sample), lower, colours.muted, Qt.AlignmentFlag.AlignLeft),
+            (settings, lower, colours.muted, Qt.AlignmentFlag.AlignLeft),
         ):
             painter.setPen(QColor(pen))
             shown = option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideLeft, rect.width())

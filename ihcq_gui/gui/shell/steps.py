@@ -7,7 +7,7 @@ thread may do it: PySide can crash when two import from it at once.
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget
 
 from ihcq_gui.gui.antibodies.step import AntibodiesStep
 from ihcq_gui.gui.inspect.step import InspectStep
@@ -16,7 +16,9 @@ from ihcq_gui.gui.monitor.step import MonitorStep
 from ihcq_gui.gui.optimise.step import OptimiseStep
 from ihcq_gui.gui.samples.step import SamplesStep
 from ihcq_gui.gui.session import Session
+from ihcq_gui.gui.slide.page import SlidePage
 from ihcq_gui.gui.step import Step
+from ihcq_gui.gui.tissue_maps.page import MapsPage
 from ihcq_gui.gui.train.step import TrainStep
 
 
@@ -54,6 +56,9 @@ STEPS = (
         MonitorStep,
     ),
 )
+_INNER_PAGES = {MapsPage: "tissue-maps.md", SlidePage: "slides.md"}
+_SHOWN = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+_HIDDEN = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
 
 class StepStack(QStackedWidget):
@@ -69,8 +74,18 @@ class StepStack(QStackedWidget):
 
     def show_step(self, entry: StepEntry) -> None:
         step = self._build(entry)
+        # A stack is as large as its largest page, and a hidden one must not widen the window.
+        for each in self._built.values():
+            each.setSizePolicy(_SHOWN if each is step else _HIDDEN)
         self.setCurrentWidget(step)
         self.shown.emit(step)
+
+    def manual_page(self, entry: StepEntry) -> str:
+        """That of the step, unless a view with a page of its own is on screen."""
+        for kind, page in _INNER_PAGES.items():
+            if (view := self._build(entry).findChild(kind)) and view.isVisible():
+                return page
+        return entry.page
 
     def build_all(self) -> None:
         """To build a step and show it in one turn of the event loop would stall the window."""
@@ -80,5 +95,6 @@ class StepStack(QStackedWidget):
     def _build(self, entry: StepEntry) -> Step:
         if entry not in self._built:
             self._built[entry] = entry.widget(self._session)
+            self._built[entry].setSizePolicy(_HIDDEN)
             self.addWidget(self._built[entry])
         return self._built[entry]

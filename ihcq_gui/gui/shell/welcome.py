@@ -21,7 +21,7 @@ from ihcq_gui.gui.widgets.text import button, label, tooltip
 class Welcome(QWidget):
     """The ways to start, and the recent studies."""
 
-    def __init__(self, studies: Studies) -> None:
+    def __init__(self, studies: Studies, plan_first: Callable[[], None]) -> None:
         super().__init__()
         self._studies = studies
         self._heading = label("Recent studies", "heading")
@@ -68,11 +68,11 @@ class Welcome(QWidget):
         column.addWidget(label("Measure your stains, and find the settings that make good ones."))
         column.addSpacing(12)
         column.addLayout(cards)
-        column.addWidget(
-            label(
-                "Or drop a folder of images, a sheet or a study here. F1 opens the manual.", "muted"
-            )
-        )
+        hint = "Or drop a folder of images, a sheet or a study here. F1 opens the manual."
+        below = QHBoxLayout()
+        below.addWidget(label(hint, "muted"), 1)
+        below.addWidget(button("Nothing stained yet? Plan a titration…", plan_first))
+        column.addLayout(below)
         column.addWidget(self._heading)
         column.addWidget(self.recent)
         column.addStretch(3)

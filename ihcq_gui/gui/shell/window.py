@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QGu
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QVBoxLayout, QWidget
 
 from ihcq_gui.gui.actions import Action, install
+from ihcq_gui.gui.optimise.planner import plan_first_titration
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.shell import about, dialogs
 from ihcq_gui.gui.shell.exports import ExportMenu
@@ -30,7 +31,7 @@ class MainWindow(QMainWindow):
         self.session.use_workers(preferred_workers())
         self.studies = Studies(self.session, self)
         self.banner = Banner()
-        self.welcome = Welcome(self.studies)
+        self.welcome = Welcome(self.studies, self._plan_first)
         self.workspace = Workspace(self.session)
         self._screens = QStackedWidget()
         self._screens.addWidget(self.welcome)
@@ -75,6 +76,7 @@ class MainWindow(QMainWindow):
             Action("Start from a &folder…", studies.ask_folder),
             Action("&Open…", studies.ask_open, "Ctrl+O"),
             Action("Open the &demo", studies.open_demo),
+            Action("&Plan a first titration…", self._plan_first),
         )
         file.addSeparator()
         exports = ExportMenu(session, self.workspace, self.banner)
@@ -82,7 +84,7 @@ class MainWindow(QMainWindow):
         session.report_requested.connect(exports.ask_report)
         self._fill(file.addMenu("&Export"), *exports.table())
         self._fill(file, Action("Show the study’s fo&lder", studies.show_folder))
-        self._handing_over = file.actions()[-3:]
+        self._needing_a_study = file.actions()[-3:]
         file.addSeparator()
         self._fill(
             file,
@@ -131,7 +133,7 @@ class MainWindow(QMainWindow):
         self._screens.setCurrentWidget(self.workspace if study else self.welcome)
         if study is None:
             self._step_menu.menuAction().setVisible(False)
-        for action in (*self._study_menu.actions(), *self._handing_over):
+        for action in (*self._study_menu.actions(), *self._needing_a_study):
             action.setEnabled(study is not None)
         simulated = " (simulated)" * self.session.overview.settings.simulated
         self.setWindowTitle(f"{study.name}{simulated} – IHCQ" if study else "IHCQ")
@@ -145,7 +147,8 @@ class MainWindow(QMainWindow):
         self._step_menu.menuAction().setVisible(bool(step.actions()))
 
     def _show_help(self) -> None:
-        self._show_manual(self.workspace.step.page if self.session.study else FIRST_PAGE)
+        page = self.workspace.steps.manual_page(self.workspace.step)
+        self._show_manual(page if self.session.study else FIRST_PAGE)
 
     def _show_manual(self, page: str) -> None:
         (self.findChild(Manual) or Manual(self)).show_page(page)
@@ -156,6 +159,9 @@ class MainWindow(QMainWindow):
 
     def _show_crash(self, error: BaseException) -> None:
         dialogs.show_crash(self, error)
+
+    def _plan_first(self) -> None:
+        plan_first_titration(self.session, self)
 
     def _show_preferences(self) -> None:
         PreferencesDialog(self.session, self).open()

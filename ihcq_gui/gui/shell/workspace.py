@@ -1,5 +1,7 @@
 """The screen of an open study: steps on top, samples on the left and one step beside them."""
 
+from functools import partial
+
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QTabBar, QVBoxLayout, QWidget
 
@@ -8,7 +10,6 @@ from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.shell.notices import Notices
 from ihcq_gui.gui.shell.sample_list import SampleList
 from ihcq_gui.gui.shell.steps import STEPS, StepEntry, StepStack
-from ihcq_gui.gui.step import Step
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.phrases import counted
 from ihcq_gui.study.codec import digest
@@ -38,13 +39,15 @@ class Workspace(QWidget):
         self.cluster.setToolTip("Images are analysed by the Dask scheduler in Edit ▸ Preferences.")
         self.notices = Notices(session)
         self.update_button = button("", session.update_results, icon="refresh", primary=True)
+        to_optimise = partial(self.show_step, "Optimise")
+        self.onward = button("Find the protocol", to_optimise, icon="arrow-right")
         self.samples = SampleList(session)
         self.samples.hide()
         self.steps = StepStack(session)
         self._lay_out()
         self.tabs.currentChanged.connect(self._show_current)
         self.tabs.currentChanged.connect(self._remember_step)
-        self.steps.shown.connect(self._frame_step)
+        self.tabs.currentChanged.connect(self._show_state)
         session.step_requested.connect(self.show_step)
         session.study_changed.connect(self._show_first_step)
         session.overview_changed.connect(self._show_state)
@@ -65,7 +68,13 @@ class Workspace(QWidget):
         top.setContentsMargins(8, 0, 10, 0)
         top.addWidget(self.tabs)
         top.addStretch()
-        for widget in (self.simulated, self.read_only, self.cluster, self.update_button):
+        for widget in (
+            self.simulated,
+            self.read_only,
+            self.cluster,
+            self.update_button,
+            self.onward,
+        ):
             top.addWidget(widget, alignment=Qt.AlignmentFlag.AlignVCenter)
         body = QHBoxLayout()
         body.addWidget(self.samples)
@@ -100,10 +109,12 @@ class Workspace(QWidget):
             QSettings().setValue(_step_key(study), self.step.title)
 
     def _show_current(self) -> None:
+        # Never the list beside a step that has none, which for a moment would widen the window.
+        with_list = self.step.widget.shows_sample_list
+        if not with_list:
+            self.samples.hide()
         self.steps.show_step(self.step)
-
-    def _frame_step(self, step: Step) -> None:
-        self.samples.setVisible(step.shows_sample_list)
+        self.samples.setVisible(with_list)
 
     def _show_state(self) -> None:
         overview = self._session.overview
@@ -118,6 +129,9 @@ class Workspace(QWidget):
         self.update_button.setVisible(
             due and not (overview.is_blinded_copy or overview.is_read_only)
         )
+        early = self.step.title in ("Samples", "Inspect") and not overview.is_blinded_copy
+        ready = bool(overview.summaries) and overview.may_give_protocol and not due
+        self.onward.setVisible(early and ready)
         self.update_button.setEnabled(not self._session.tasks.batch_is_running)
 
 

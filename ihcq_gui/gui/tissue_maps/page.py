@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QSizePolicy,
     QSlider,
-    QSplitter,
     QToolBar,
     QVBoxLayout,
     QWidget,
@@ -42,6 +41,7 @@ from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.gui.widgets.outcome import tell_written
 from ihcq_gui.gui.widgets.panel import SidePanel
 from ihcq_gui.gui.widgets.saving import beside
+from ihcq_gui.gui.widgets.splitter import remembered_splitter
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.workflows.exporting.maps import export_maps
 
@@ -134,10 +134,9 @@ class MapsPage(Step):
             bar.addActions([self.commands[name] for name in names])
             bar.addSeparator()
         bar.addAction(self.commands["Plots"])
-        split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        split.addWidget(self.viewer)
-        split.addWidget(self.plots)
-        split.setSizes([500, 400])
+        split = remembered_splitter(
+            "maps", Qt.Orientation.Vertical, {self.viewer: 5, self.plots: 4}
+        )
         self.plots.hide()
         self.readout.setContentsMargins(8, 3, 8, 3)
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

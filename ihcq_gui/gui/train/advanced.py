@@ -9,7 +9,7 @@ from ihcq_gui.analysis.features.settings import FeatureSettings
 from ihcq_gui.analysis.quality.settings import TrainingSettings
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.train.recipe_form import RecipeForm
-from ihcq_gui.gui.train.table import FigureTable
+from ihcq_gui.gui.widgets.table import FigureTable
 from ihcq_gui.gui.widgets.text import button, label, tooltip
 from ihcq_gui.progress import Progress
 from ihcq_gui.study.file import Study

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from ihcq_gui.analysis.quality.plan import FEW_LABELS
 from ihcq_gui.gui.session import Session
-from ihcq_gui.gui.train.table import FigureTable
+from ihcq_gui.gui.widgets.table import FigureTable
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.workflows.readiness import Readiness
 

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QHBoxLayout, QTabWidget, QVBoxLayout, QWidget
 from ihcq_gui.analysis.quality.report import IndicatorReport, MetricReport
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.train import wording
-from ihcq_gui.gui.train.table import FigureTable
 from ihcq_gui.gui.widgets.figure import FigureView
 from ihcq_gui.gui.widgets.gallery import Gallery
+from ihcq_gui.gui.widgets.table import FigureTable
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.report.figures import training as figures
 from ihcq_gui.report.figures.indicator_map import indicator_map

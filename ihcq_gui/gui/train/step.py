@@ -60,7 +60,7 @@ class TrainStep(Step):
             text: button(text, action.trigger, primary=text == "Train")
             for text, action in self._actions.items()
         }
-        self.onward = button("Find the window", partial(session.step_requested.emit, "Optimise"))
+        self.onward = button("Find the protocol", partial(session.step_requested.emit, "Optimise"))
         self._lay_out()
         self.advanced.refused.connect(self.refusal.show_error)
         session.study_changed.connect(self._forget)

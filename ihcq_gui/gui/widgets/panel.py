@@ -13,6 +13,7 @@ class SidePanel(QScrollArea):
         super().__init__()
         self.setObjectName("sidePanel")
         self.setFixedWidth(width)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         body = QWidget()

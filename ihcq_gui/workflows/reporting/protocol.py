@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ihcq_gui.analysis.parameters import wording
 from ihcq_gui.analysis.parameters.window import Recommendation
@@ -10,6 +11,7 @@ from ihcq_gui.phrases import counted
 from ihcq_gui.records import Sample
 from ihcq_gui.report.content import Block, Facts, Section, Table, Text
 from ihcq_gui.sheets.columns import BY_FIELD
+from ihcq_gui.workflows.accounting import set_aside
 from ihcq_gui.workflows.grouping import REAGENTS
 from ihcq_gui.workflows.predicting import Source
 from ihcq_gui.workflows.reporting.findings import Findings
@@ -40,12 +42,15 @@ def _blocks(findings: Findings, windows: Windows) -> Iterator[Block]:
     joint, level = windows.joint, windows.levels[windows.level]
     headline = ": ".join(filter(None, (windows.level, wording.headline(joint))))
     yield Text(headline, "answer" if joint.window and not joint.reason else "no answer")
-    remarks = (wording.remarks(joint), *windows.titration.notes, *findings.scores.notes)
+    aside, scores = set_aside(windows.titration), findings.scores
+    counting = {key: x for key, x in scores.by_id.items() if x.sample.tissue_name not in aside}
+    notes = replace(scores, by_id=counting).notes
+    remarks = (wording.remarks(joint), *windows.titration.notes, *notes)
     if text := " ".join(filter(None, remarks)):
         yield Text(text)
     yield Facts("protocol", _facts(findings, windows))
-    if len(level.tissues) > 1:
-        rows = [(name, *_outcome(each.recommendation)) for name, each in level.tissues.items()]
+    if len(tissues := [name for name in level.tissues if name not in aside]) > 1:
+        rows = [(name, *_outcome(level.tissues[name].recommendation)) for name in tissues]
         yield _outcomes("Tissue", rows, "The window of each tissue on its own.")
     if len(windows.levels) > 1:
         factor = " and ".join(windows.titration.factors)
@@ -72,7 +77,7 @@ def _facts(findings: Findings, windows: Windows) -> dict[str, str]:
         box = joint.recommended and wording.describe_box(joint.recommended, joint.unit)
         facts["Window"] = f"Chosen by the user. IHCQ recommends {box or 'none'}."
     if found := joint.appraisal:
-        facts["Assurance"] = _assurance(joint) or ""
+        facts["Assurance"] = wording.describe_assurance(joint) or ""
         facts["Mean QV in the window"] = (
             f"{found.mean_quality:.2f} on average, {found.worst_quality:.2f} at worst"
         )
@@ -103,16 +108,13 @@ def _reagents(samples: Sequence[Sample]) -> dict[str, str]:
     return facts
 
 
-def _assurance(found: Recommendation) -> str | None:
-    if found.assurance is None:
-        return None
-    # It is a share of random draws, which never shows certainty.
-    return "over 99 %" if found.assurance > 0.99 else f"{100 * found.assurance:.0f} %"
-
-
 def _outcome(found: Recommendation) -> tuple[object, ...]:
     text = wording.describe(found) + " Chosen by the user." * found.chosen
-    return text, _assurance(found), found.appraisal and found.appraisal.worst_quality
+    return (
+        text,
+        wording.describe_assurance(found),
+        found.appraisal and found.appraisal.worst_quality,
+    )
 
 
 def _outcomes(kind: str, rows: Sequence[Sequence[object]], caption: str) -> Table:

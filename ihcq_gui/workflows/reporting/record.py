@@ -16,6 +16,7 @@ from ihcq_gui.report.content import Block, Facts, Section, Table, Text
 from ihcq_gui.study.codec import digest
 from ihcq_gui.study.corrections import load_corrections
 from ihcq_gui.study.file import Study
+from ihcq_gui.workflows.accounting import NOT_TITRATED, set_aside
 from ihcq_gui.workflows.inventory import ALGORITHM_VERSION, Inventory
 from ihcq_gui.workflows.reporting.findings import Findings
 
@@ -88,8 +89,9 @@ def settings_section(findings: Findings, inventory: Inventory | None) -> Section
 
 
 def _reasons(findings: Findings, inventory: Inventory | None) -> dict[int, str]:
-    reasons = {}
+    reasons, aside = {}, []
     if findings.windows and findings.titrated:
+        aside = set_aside(findings.windows.titration)
         reasons = {each.sample_id: each.reason for each in findings.windows.titration.left_out}
     for key, each in findings.scores.by_id.items():
         reading = inventory and inventory.summaries.get(key)
@@ -97,6 +99,8 @@ def _reasons(findings: Findings, inventory: Inventory | None) -> dict[int, str]:
         usable = not findings.titrated and reading and reading.status is not Status.NO_TISSUE
         if each.objection or (each.qv is None and not usable):
             reasons[key] = each.objection or each.reason or "It has no quality value."
+        if each.sample.tissue_name in aside and key in reasons and reading and not each.objection:
+            reasons[key] = NOT_TITRATED
     return reasons
 
 

@@ -112,7 +112,7 @@ def test_one_factor_gives_curves_and_two_lots_a_comparison(step, session, study,
     settle(session)
     assert [axis.title for axis in step.desk.view.scene.chart.axes] == ["Dilution"]
     table = step.comparison.table
-    assert [table.topLevelItem(row).text(0) for row in range(3)] == ["600", "1800", "3600"]
+    assert [table.item(row, 0).text() for row in range(3)] == ["600", "1800", "3600"]
     step.panel.factors.item(0).setCheckState(Qt.CheckState.Unchecked)
     settle(session)
     assert list(step.desk.windows.levels) == [""]

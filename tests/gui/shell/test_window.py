@@ -116,6 +116,10 @@ def test_f1_opens_the_page_of_the_step(window, study, go_to):
         help_.trigger()
         assert browser.source().fileName() == entry.page
         assert len(browser.toPlainText()) > 500
+    step = go_to("Antibodies")
+    step.tabs.setCurrentWidget(step.maps)
+    help_.trigger()
+    assert browser.source().fileName() == "tissue-maps.md"
 
 
 @pytest.mark.parametrize(

@@ -75,9 +75,17 @@ class Chart:
         return cell[0], cell[1]
 
     def cell_of(self, setting: Setting | Proposal) -> Cell:
-        values = np.array([setting.amount, setting.time_s], float)
-        places = [float(axis.span.position(values[axis.index])) for axis in self.axes]
+        places = self._places_of(setting)
         return self.cell_at(places[0], places[-1])
+
+    def way_out(self, setting: Proposal) -> Floats:
+        """Across and upward: −1 or 1 where a setting lies off the map on that side, else 0."""
+        places = np.array([*self._places_of(setting), 0.5][:2])
+        return np.sign((places - places.clip(0, 1)).round(2))
+
+    def _places_of(self, setting: Setting | Proposal) -> list[float]:
+        values = np.array([setting.amount, setting.time_s], float)
+        return [float(axis.span.position(values[axis.index])) for axis in self.axes]
 
     def caption(self, stain: int) -> str:
         """Two lines: the setting, then the quality and the tissue."""

@@ -29,6 +29,9 @@ class Layer(StrEnum):
     SOURCE = "Source of sensitivity"
 
 
+_BEYOND_PT = 24
+
+
 def map_drawing(
     chart: Chart, land: Landscape, layer: Layer, overlay: Overlay | None = None
 ) -> Drawing:
@@ -50,7 +53,7 @@ def map_drawing(
 def plan_drawing(
     chart: Chart, land: Landscape, overlay: Overlay, proposals: Sequence[Proposal]
 ) -> Drawing:
-    """Proposed settings by number, on the uncertainty. One past the edge is drawn on the edge."""
+    """Proposed settings by number, on the uncertainty. One past the edge gets an arrow there."""
 
     def draw(figure: "Figure", ink: Ink) -> None:
         map_drawing(chart, land, Layer.UNCERTAINTY, overlay)(figure, ink)
@@ -59,6 +62,14 @@ def plan_drawing(
             badge = Mark(Shape.DOTS, place, palette.LIGHT, palette.DARK, size_px=20)
             text = Mark(Shape.TEXT, place, palette.LIGHT, text=str(number))
             draw_marks(figure.axes[0], [badge, text])
+            if (way := chart.way_out(each)).any():
+                figure.axes[0].annotate(
+                    "",
+                    tuple(place[0]),
+                    tuple(_BEYOND_PT * way),
+                    textcoords="offset points",
+                    arrowprops={"arrowstyle": "<|-", "color": ink.text, "shrinkB": 8},
+                )
 
     return draw
 

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 
 from ihcq_gui.gui.glossary import explanation
+from ihcq_gui.gui.widgets.text import tooltip
 
-_GAP_PX = 14
+_GAP_PX = 4
+_LEAST_TEXT_PX = 160
 
 
 class FigureTable(QTableWidget):
@@ -16,6 +19,7 @@ class FigureTable(QTableWidget):
     def __init__(self, name: str, *, titles: int = 1, most_rows: int | None = None) -> None:
         super().__init__()
         self._titles, self._most_rows = titles, most_rows
+        self._least_px = 0
         self.setAccessibleName(name)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
@@ -32,20 +36,32 @@ class FigureTable(QTableWidget):
         self.setRowCount(len(rows))
         for column, text in enumerate(header):
             title = self._item(text, column)
-            title.setToolTip(explanation(text))
+            title.setToolTip(explanation(text.replace("\n", " ")))
             self.setHorizontalHeaderItem(column, title)
         for row, cells in enumerate(rows):
             for column, text in enumerate(cells):
-                self.setItem(row, column, self._item(text, column))
+                item = self._item(text, column)
+                if column == self._titles - 1:  # It takes the room that is left, and may be cut.
+                    item.setToolTip(tooltip(text))
+                self.setItem(row, column, item)
         self.resizeColumnsToContents()
         for column in range(len(header)):
             self.setColumnWidth(column, self.columnWidth(column) + _GAP_PX)
-        self.horizontalHeader().setSectionResizeMode(
-            self._titles - 1, QHeaderView.ResizeMode.Stretch
-        )
+        self._least_px = min(self.columnWidth(self._titles - 1), _LEAST_TEXT_PX)
+        self._stretch()
         if self._most_rows:
             body = min(len(rows), self._most_rows) * self.verticalHeader().defaultSectionSize()
             self.setFixedHeight(body + self.horizontalHeader().sizeHint().height() + 2)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._stretch()
+
+    def _stretch(self) -> None:
+        """The header's own stretching would squeeze the text away before the table scrolls."""
+        column = self._titles - 1
+        others_px = self.horizontalHeader().length() - self.columnWidth(column)
+        self.setColumnWidth(column, max(self.viewport().width() - others_px, self._least_px))
 
     def _item(self, text: str, column: int) -> QTableWidgetItem:
         item = QTableWidgetItem(text)

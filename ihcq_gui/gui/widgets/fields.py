@@ -1,4 +1,4 @@
-"""The fields that the forms of this step share."""
+"""Fields for forms."""
 
 import datetime
 from typing import cast
