@@ -28,8 +28,8 @@ from ihcq_gui.study.samples import load_samples, store_samples
 from ihcq_gui.study.settings import SETTINGS, load_settings
 from ihcq_gui.workflows.batch import ALL_CORES, Failure, Workers, map_in_order
 from ihcq_gui.workflows.exporting.destinations import sparing_inputs
-from ihcq_gui.workflows.grouping import of_titration
 from ihcq_gui.workflows.importing import SampleIndex, known_raters
+from ihcq_gui.workflows.titrations import of_titration
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,15 +1,14 @@
 """Which stains belong on one quality surface, and which on none."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ihcq_gui.analysis.parameters.design import AmountUnit, is_varied
 from ihcq_gui.analysis.quality.votes import with_votes
-from ihcq_gui.errors import IhcqError
 from ihcq_gui.names import Spellings, fold, natural_order
 from ihcq_gui.records import Sample
 from ihcq_gui.workflows.scoring import Score
+from ihcq_gui.workflows.titrations import settings_vary
 
 REAGENTS = ("antibody", "retrieval", "lot")
 MAX_LEVELS = 12
@@ -63,21 +62,7 @@ def stain_of(score: Score) -> Stain:
 
 
 def is_titrated(stains: Iterable[Stain]) -> bool:
-    """Whether antibody was applied at more than one amount, or for more than one time."""
-    return _settings_vary(each.sample for each in stains)
-
-
-def titrated_tissues(samples: Iterable[Sample]) -> set[str]:
-    tissues = defaultdict(list)
-    for sample in samples:
-        tissues[sample.tissue_name].append(sample)
-    return {name for name, each in tissues.items() if _settings_vary(each)}
-
-
-def of_titration(samples: Collection[Sample]) -> list[Sample]:
-    """Those of the titrated tissues, and not daily controls and the like. All, if none is."""
-    titrated = titrated_tissues(samples)
-    return [each for each in samples if not titrated or each.tissue_name in titrated]
+    return settings_vary(each.sample for each in stains)
 
 
 def group(stains: Sequence[Stain], factors: tuple[str, ...] | None) -> Grouping:
@@ -119,24 +104,6 @@ def among(names: Iterable[str], wanted: Iterable[str]) -> tuple[str, ...]:
     return tuple(name for name in names if fold(name) in folded)
 
 
-def amount_unit(samples: Sequence[Sample]) -> AmountUnit:
-    """The one unit that all samples state. No-antibody controls fit either."""
-    only_diluted = [each for each in samples if each.dilution and each.concentration_ug_ml is None]
-    only_weighed = [each for each in samples if each.concentration_ug_ml and not each.dilution]
-    if only_diluted and only_weighed:
-        raise IhcqError(
-            f"The units are mixed: {only_weighed[0].title} has a concentration and "
-            f"{only_diluted[0].title} a dilution. Give all samples the same one of the two."
-        )
-    # A concentration that stays the same from one dilution to the next is that of the stock.
-    is_stock = (
-        not only_weighed
-        and is_varied(each.dilution for each in samples)
-        and not is_varied(each.concentration_ug_ml or None for each in samples)
-    )
-    return AmountUnit.DILUTION if only_diluted or is_stock else AmountUnit.CONCENTRATION
-
-
 def _split(
     stains: Sequence[Stain], factors: tuple[str, ...]
 ) -> tuple[dict[str, dict[str, list[Stain]]], dict[str, dict[str, str]], list[Stain]]:
@@ -158,12 +125,6 @@ def _by_tissue(stains: Iterable[Stain]) -> dict[str, list[Stain]]:
     for stain in stains:
         tissues[stain.sample.tissue_name].append(stain)
     return dict(tissues)
-
-
-def _settings_vary(samples: Iterable[Sample]) -> bool:
-    stained = [each for each in samples if each.concentration_ug_ml != 0]
-    settings = ("concentration_ug_ml", "dilution", "time_s")
-    return any(is_varied(getattr(each, name) for each in stained) for name in settings)
 
 
 def _has_settings(sample: Sample) -> bool:

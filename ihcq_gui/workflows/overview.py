@@ -7,9 +7,9 @@ from ihcq_gui.records import Label, Sample
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.labels import BLINDED_COPY
 from ihcq_gui.study.settings import StudySettings
-from ihcq_gui.workflows.grouping import titrated_tissues
 from ihcq_gui.workflows.inventory import take_inventory
 from ihcq_gui.workflows.scoring import Scores, score_inventory
+from ihcq_gui.workflows.titrations import titrated_tissues
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,8 +11,8 @@ from ihcq_gui.analysis.quality.settings import TrainingSettings
 from ihcq_gui.analysis.regions.result import Status
 from ihcq_gui.records import Label, Sample
 from ihcq_gui.workflows.consensus import consensus
-from ihcq_gui.workflows.grouping import of_titration
 from ihcq_gui.workflows.overview import Overview
+from ihcq_gui.workflows.titrations import of_titration
 from ihcq_gui.workflows.training_data import training_set
 
 

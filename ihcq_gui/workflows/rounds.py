@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple, Self
 
 from ihcq_gui.records import Label, LabelKind, Sample
-from ihcq_gui.workflows.grouping import of_titration
+from ihcq_gui.workflows.titrations import of_titration
 
 LOOKAHEAD = 3
 """So many turns ahead are being loaded, and keep their place when the order changes."""

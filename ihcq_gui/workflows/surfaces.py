@@ -11,7 +11,8 @@ from ihcq_gui.analysis.parameters.surface import QualitySurface
 from ihcq_gui.errors import IhcqError, NotEnoughDataError
 from ihcq_gui.names import Spellings
 from ihcq_gui.progress import Progress, tracked
-from ihcq_gui.workflows.grouping import LeftOut, Stain, amount_unit, group, is_titrated
+from ihcq_gui.workflows.grouping import LeftOut, Stain, group, is_titrated
+from ihcq_gui.workflows.titrations import amount_unit
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 import csv
 import math
 from dataclasses import replace
-from itertools import product
+from itertools import cycle, product
 
 import pytest
 
@@ -97,6 +97,24 @@ def test_bad_input_is_refused_with_its_cause(sheet, capsys, row, options, words)
 def test_the_units_of_a_tissue_that_was_not_titrated_do_not_matter(ihcq, sheet):
     alone = ihcq("window", sheet(*titration()))["joint"]
     assert ihcq("window", sheet("U,1:100,,30,,0.9", "U,,2,30,,0.9", *titration()))["joint"] == alone
+
+
+def test_logged_times_that_barely_differ_are_one_setting(ihcq, sheet):
+    def rows(times):
+        series = (row.split(",") for row in titration() if ",30," in row)
+        return [f"T,{row[1]},,{time},,{row[5]}" for row, time in zip(series, cycle(times))]
+
+    exact = ihcq("window", sheet(*rows([30])))["joint"]
+    controls = [f"Daily,1:200,,{time},,0.9" for time in (29, 30, 31)]
+    logged = ihcq("window", sheet(*rows([29, 30, 31]), *controls))["joint"]
+    assert logged["window"]["dilution"] == pytest.approx(exact["window"]["dilution"])
+    assert logged["window"]["time_s"] == pytest.approx([29 * 60, 31 * 60])
+
+
+def test_the_concentration_of_the_stock_does_not_hide_the_dilutions(ihcq, sheet):
+    plain = ihcq("window", sheet(*titration()))["joint"]
+    with_stock = (row.replace(",,", ",500,", 1) for row in titration())
+    assert ihcq("window", sheet(*with_stock))["joint"] == plain
 
 
 def test_suggestions_are_distinct_and_go_past_an_edge_that_is_best(ihcq, sheet):

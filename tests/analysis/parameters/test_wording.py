@@ -44,3 +44,8 @@ def test_no_window_gives_the_reason_and_what_to_try():
     found = Recommendation(DILUTION, None, reason="Too weak.", extend=(Edge.LONGER,))
     assert describe(found).startswith("Too weak. ")
     assert "try longer times" in describe(found)
+
+
+def test_a_range_of_times_never_starts_at_a_fraction_of_its_unit():
+    found = Recommendation(AmountUnit.DILUTION, None, Box(None, (20 * 60, 15 * 3600)))
+    assert describe(found).endswith(" min (20 to 900).")
