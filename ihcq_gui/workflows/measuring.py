@@ -12,6 +12,7 @@ from ihcq_gui.analysis.regions.result import Segmentation
 from ihcq_gui.analysis.regions.section import Scan, Section
 from ihcq_gui.analysis.regions.settings import ASSUMED_MPP, WORKING_MPP, Area
 from ihcq_gui.analysis.regions.stitching import Stitcher
+from ihcq_gui.analysis.scale import estimate_mpp
 from ihcq_gui.analysis.shapes import FOOTPRINT, Box
 from ihcq_gui.analysis.verdict.pooling import PooledReading
 from ihcq_gui.analysis.white import estimate_white, find_unscanned, measure_roughness
@@ -30,7 +31,7 @@ _MOST_SHRINK_IN_MEMORY = 4
 
 class PixelSize(NamedTuple):
     mpp: float
-    source: Literal["sample", "file", "study", "assumed"]
+    source: Literal["sample", "file", "study", "estimated", "assumed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,13 +47,20 @@ class Found:
 def pixel_size(
     given_mpp: float | None, picture: Picture | Slide, settings: MeasurementSettings
 ) -> PixelSize:
-    """The sample's own pixel size, else the file's, else the study's, else the assumed one."""
+    """The sample's own pixel size, else the file's, else the study's.
+
+    Failing those, it is estimated from the stained nuclei of a `Slide`, or else assumed.
+    """
     if given_mpp:
         return PixelSize(given_mpp, "sample")
     if picture.mpp:
         return PixelSize(picture.mpp, "file")
     if settings.mpp:
         return PixelSize(settings.mpp, "study")
+    if isinstance(picture, Slide) and (
+        mpp := estimate_mpp(picture.read, picture.box, settings.segmentation.marker)
+    ):
+        return PixelSize(mpp, "estimated")
     return PixelSize(ASSUMED_MPP, "assumed")
 
 

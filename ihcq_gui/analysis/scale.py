@@ -1,0 +1,93 @@
+"""Images of low magnification: their pixel size if none is stated, and their lost sharpness."""
+
+from collections.abc import Callable
+from itertools import product
+
+import cv2
+import numpy as np
+
+from ihcq_gui.analysis.arrays import Plane, Rgb
+from ihcq_gui.analysis.colour import unmix
+from ihcq_gui.analysis.filters import blurred, scaled
+from ihcq_gui.analysis.regions.settings import Marker
+from ihcq_gui.analysis.shapes import Box
+
+# Tuned on three cores with a nuclear marker at three sizes, with their DAB scaled down to nothing.
+SIGNS = ((1.0, 4, 0.9), (0.5, 8, 1.0))
+"""A pixel size, a width in pixels, and the contrast that spots of that width must have, relative to
+those four times as wide."""
+MIN_CONTRAST = 0.001
+"""Glass has spots too."""
+
+SHARPENING = 0.4
+"""Tuned so that HER2 membranes that were averaged to 1 µm pixels are as dense as at 0.5 µm."""
+
+_SIGMA_PX = 0.71
+"""A spot two pixels wide stands out most after this smoothing."""
+_WINDOW_PX = 384
+_WINDOWS_A_SIDE = 3
+_ANY_WHITE = np.full(3, 255, np.float32)
+
+
+def estimate_mpp(read: Callable[[Box], Rgb], box: Box, marker: Marker) -> float | None:
+    """0.5 or 1 µm if the nuclei are clearly too small for a 40× scan, else `None`.
+
+    Only a nuclear marker needs it, since nuclei that are taken too small merge and count as
+    positive. Stain around the nuclei would sway the estimate, and split one titration in two.
+    """
+    if marker is not Marker.NUCLEAR:
+        return None
+    windows = [read(each) for each in _windows(box)]
+    planes, contrast = [_nuclei(scaled(each, 0.5)) for each in windows], {}
+    for width_px in (4, 8, 16, 32):
+        contrast[width_px] = _spots(planes)
+        planes = [scaled(each, 0.5) for each in planes]
+    if not _favoured(contrast):
+        return None
+    # Noise passes for small nuclei. It halves as the width doubles, so the finest spots bound it.
+    finest = _spots([_nuclei(each) for each in windows])
+    for width_px, found in contrast.items():
+        contrast[width_px] = max(found**2 - (finest * 2 / width_px) ** 2, 0) ** 0.5
+    return _favoured(contrast)
+
+
+def enlarged(rgb: Rgb, shape: tuple[int, ...]) -> Rgb:
+    """On a finer grid. Wide pixels spread a thin membrane and make it pale, which this undoes."""
+    amount = SHARPENING * (1 - (rgb.shape[0] / shape[0]) ** 2)
+    sharp = cv2.addWeighted(rgb, 1 + amount, cv2.blur(rgb, (3, 3)), -amount, 0)
+    return np.asarray(cv2.resize(sharp, (shape[1], shape[0]), interpolation=cv2.INTER_LANCZOS4))
+
+
+def _favoured(contrast: dict[int, float]) -> float | None:
+    for mpp, width_px, factor in SIGNS:
+        if contrast[width_px] > max(factor * contrast[4 * width_px], MIN_CONTRAST):
+            return mpp
+    return None
+
+
+def _windows(box: Box) -> list[Box]:
+    """The whole of a small image, or pieces from all over a large one."""
+
+    def spans(side: int) -> list[tuple[int, int]]:
+        if side <= _WINDOWS_A_SIDE * _WINDOW_PX:
+            return [(0, side)]
+        middles = np.linspace(0, side, _WINDOWS_A_SIDE + 2)[1:-1]
+        return [(int(middle) - _WINDOW_PX // 2, _WINDOW_PX) for middle in middles]
+
+    return [Box(x, y, w, h) for (x, w), (y, h) in product(spans(box.width), spans(box.height))]
+
+
+def _nuclei(rgb: Rgb) -> Plane:
+    haematoxylin, dab = unmix(rgb, _ANY_WHITE)
+    return haematoxylin + dab
+
+
+def _spots(planes: list[Plane]) -> float:
+    """How much round spots, two pixels wide, stand out on average."""
+    return float(np.mean([_least_fall(blurred(each, _SIGMA_PX)).clip(0).mean() for each in planes]))
+
+
+def _least_fall(plane: Plane) -> Plane:
+    """Minus the upper eigenvalue of the Hessian, to which a line or an edge adds nothing."""
+    xx, yy, xy = (cv2.Sobel(plane, -1, *order, scale=1 / 4) for order in ((2, 0), (0, 2), (1, 1)))
+    return np.asarray(-(xx + yy) / 2 - cv2.magnitude((xx - yy) / 2, xy))
