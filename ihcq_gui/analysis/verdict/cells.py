@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ihcq_gui.analysis.arrays import Ints, Plane
+from ihcq_gui.analysis.arrays import Ints, Mask, Plane
 from ihcq_gui.analysis.filters import blurred, disc, eroded, scaled
 from ihcq_gui.analysis.regions.result import Segmentation
 from ihcq_gui.analysis.regions.settings import Marker
@@ -30,18 +30,24 @@ HAEMATOXYLIN_DARKNESS = 1.27
 """A unit of it takes as much luminance as this much DAB."""
 MAX_GREYING = 0.05
 """What JPEG quality 75 takes from a membrane. Stronger grey is chromatin."""
+GAP_RADIUS_UM = 2.0
+NEIGHBOURHOOD_UM = 8.0
+COHESION_RANGE = (0.1, 0.25)
+"""Counterstain in the palest gaps over its mean: less in loose stroma, more in epithelium."""
 RAYS = 16
+MIN_SEEN = 0.75
+"""However many rays the image's edge cuts, this share of them count."""
 REACH_UM = {Marker.MEMBRANE: (1.5, 10.0), Marker.CYTOPLASM: (2.5, 7.0)}
 """Where each stain is sought, as a distance from the cell's centre."""
 
 MIN_INTENSITY = {
-    Marker.MEMBRANE: (0.05, 0.08, 0.43),
+    Marker.MEMBRANE: (0.05, 0.09, 0.43),
     Marker.NUCLEAR: (0.1, 0.3, 0.6),
     Marker.CYTOPLASM: (0.1, 0.3, 0.6),
 }
 """The DAB density above the non-specific at which a cell is 1+, 2+ and 3+."""
 MIN_COMPLETENESS = {
-    Marker.MEMBRANE: (0.5, 0.75, 0.8),
+    Marker.MEMBRANE: (0.5, 2 / 3, 0.8),
     Marker.NUCLEAR: (1, 1, 1),
     Marker.CYTOPLASM: (0.5, 0.5, 0.5),
 }
@@ -50,7 +56,7 @@ MIN_COMPLETENESS = {
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Cells:
-    """One entry a cell. Tumour and stroma are not told apart."""
+    """One entry a cell."""
 
     centres: Ints
     """(n, 2): row and column on the grid of the segmentation."""
@@ -61,6 +67,8 @@ class Cells:
     """0 to 3."""
     haematoxylin: NDArray[np.float32]
     nuclear_dab: NDArray[np.float32]
+    weight: NDArray[np.float32]
+    """What it counts towards a level: 1 if it is stained or in a sheet of cells, 0 in stroma."""
 
 
 def find_cells(regions: Segmentation, marker: Marker, non_specific: float) -> Cells:
@@ -72,16 +80,36 @@ def find_cells(regions: Segmentation, marker: Marker, non_specific: float) -> Ce
         plane.take(_around(centres, core, plane.shape)).mean(axis=1)
         for plane in (regions.haematoxylin, regions.dab)
     )
-    stain = (
-        nuclear_dab[:, None] if marker is Marker.NUCLEAR else _along_rays(regions, centres, marker)
-    )
+    if marker is Marker.NUCLEAR:
+        stain, cut = nuclear_dab[:, None], np.zeros((len(centres), 1), bool)
+    else:
+        stain, cut = _along_rays(regions, centres, marker)
     stain = stain - non_specific
     stain[stain < MIN_INTENSITY[marker][0]] = 0
-    shares = (stain[..., None] >= MIN_INTENSITY[marker]).mean(axis=1, dtype=np.float32)
+    # A ray that leaves the image before it meets stain says nothing, and in a patch many do.
+    seen = np.maximum((~cut | (stain > 0)).sum(axis=1), MIN_SEEN * stain.shape[1], dtype=np.float32)
+    shares = (stain[..., None] >= MIN_INTENSITY[marker]).sum(axis=1, dtype=np.float32) / seen[
+        :, None
+    ]
     reached = shares >= MIN_COMPLETENESS[marker]
-    intensity, completeness = stain.mean(axis=1), shares[:, 0]
+    intensity, completeness = stain.sum(axis=1) / seen, shares[:, 0]
     levels = (reached * (1, 2, 3)).max(axis=1)
-    return Cells(centres, intensity, completeness, levels, haematoxylin, nuclear_dab)
+    weight = np.ones(len(centres), np.float32)
+    if marker is Marker.MEMBRANE:
+        weight = np.maximum(_in_a_sheet(regions, centres), levels > 0)
+    return Cells(centres, intensity, completeness, levels, haematoxylin, nuclear_dab, weight)
+
+
+def _in_a_sheet(regions: Segmentation, centres: Ints) -> NDArray[np.float32]:
+    """0 to 1. Epithelial cells abut, whereas fibres and stray cells leave unstained gaps."""
+    haematoxylin, mpp = scaled(regions.haematoxylin, 0.5), 2 * regions.mpp
+    gaps, mean = (
+        blurred(scaled(plane, mpp / NEIGHBOURHOOD_UM * 2), 2)
+        for plane in (cv2.erode(haematoxylin, disc(GAP_RADIUS_UM / mpp)), haematoxylin)
+    )
+    at = tuple((centres * mean.shape // regions.dab.shape).T)
+    cohesion = gaps[at] / np.maximum(mean[at], np.finfo(np.float32).tiny)
+    return np.interp(cohesion, COHESION_RANGE, (0, 1)).astype(np.float32)
 
 
 def _centres(regions: Segmentation, marker: Marker) -> Ints:
@@ -106,12 +134,17 @@ def _centres(regions: Segmentation, marker: Marker) -> Ints:
     return np.asarray(centres[prominence >= least])
 
 
-def _along_rays(regions: Segmentation, centres: Ints, marker: Marker) -> Plane:
-    """The specific stain in each direction, (cells, rays): a membrane's peak, cytoplasm's mean."""
+def _along_rays(regions: Segmentation, centres: Ints, marker: Marker) -> tuple[Plane, Mask]:
+    """The specific stain in each direction, and whether the image ends first. Both (cells, rays).
+
+    It is a membrane's peak, or cytoplasm's mean.
+    """
     near, far = REACH_UM[marker]
     angles = np.arange(RAYS) * 2 * np.pi / RAYS
     steps = np.arange(near / regions.mpp, far / regions.mpp + 1)
     offsets = np.column_stack([np.sin(angles), np.cos(angles)])[:, None] * steps[:, None]
+    ends = centres[:, None] + offsets[:, -1]
+    cut = ((ends < 0) | (ends >= regions.dab.shape)).any(axis=2)
     places = _around(centres, offsets.reshape(-1, 2).round().astype(np.int64), regions.dab.shape)
     places = places.reshape(-1, RAYS, len(steps))
     dab = regions.dab.take(places)
@@ -121,9 +154,9 @@ def _along_rays(regions: Segmentation, centres: Ints, marker: Marker) -> Plane:
         around = blurred(regions.haematoxylin, CHROMA_SIGMA_UM / regions.mpp)
         grey = HAEMATOXYLIN_DARKNESS * (regions.haematoxylin.take(places) - around.take(places))
         dab += grey.clip(-MAX_GREYING, MAX_GREYING)
-        return np.asarray((dab * met).max(axis=2))
+        return np.asarray((dab * met).max(axis=2)), cut
     dab *= met
-    return np.asarray(dab.sum(axis=2) / np.maximum(met.sum(axis=2), 1), np.float32)
+    return np.asarray(dab.sum(axis=2) / np.maximum(met.sum(axis=2), 1), np.float32), cut
 
 
 def _around(centres: Ints, offsets: Ints, shape: tuple[int, ...]) -> Ints:

@@ -17,6 +17,9 @@ from ihcq_gui.analysis.verdict.scales import Level
 
 DECIDING_SHARE = 0.1
 """ASCO/CAP for HER2: the level is the highest that more than this share of the cells reach."""
+MIN_DECIDING_SHARE = 0.02
+MIN_DECIDING_CELLS = 5
+"""However much of a tissue is taken for stroma, a few cells do not speak for it."""
 MIN_NUCLEAR_SHARE = 0.01
 """ASCO/CAP for hormone receptors: from this share on, the positive nuclei alone set the level."""
 
@@ -87,15 +90,22 @@ def _level(cells: Cells, marker: Marker) -> Level | None:
     if not len(levels):
         return None
     if marker is not Marker.NUCLEAR:
-        return list(Level)[levels[int(DECIDING_SHARE * len(levels))]]
+        return list(Level)[levels[int(_deciding_count(cells))]]
     positives = np.count_nonzero(levels)
     return list(Level)[
         levels[positives // 2] if positives >= MIN_NUCLEAR_SHARE * len(levels) else 0
     ]
 
 
+def _deciding_count(cells: Cells) -> float:
+    """A tenth of the cells, not counting stroma."""
+    every = len(cells.levels)
+    least = max(MIN_DECIDING_SHARE * every, MIN_DECIDING_CELLS)
+    return min(max(DECIDING_SHARE * float(cells.weight.sum()), least), DECIDING_SHARE * every)
+
+
 def _strongest(cells: Cells, marker: Marker) -> Mask:
-    count = DECIDING_SHARE * len(cells.levels)
+    count = _deciding_count(cells)
     if marker is Marker.NUCLEAR:
         count = max(int(np.count_nonzero(cells.levels)), MIN_NUCLEAR_SHARE * len(cells.levels))
     chosen = np.zeros(len(cells.levels), bool)

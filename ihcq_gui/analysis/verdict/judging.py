@@ -10,6 +10,9 @@ from ihcq_gui.analysis.regions.settings import Marker
 from ihcq_gui.analysis.verdict.reading import Reading
 from ihcq_gui.analysis.verdict.scales import Expected, Grade, Level
 
+HILL_SHARE = 0.2
+"""Enough to keep stains in order where they are plainly good or plainly bad."""
+
 
 @dataclass(frozen=True, slots=True)
 class Limit:
@@ -19,23 +22,34 @@ class Limit:
     steepness: int
 
     def share_below(self, measured: float) -> float:
-        """1 far below the limit, a half at it and 0 far above: a Hill curve."""
-        return float(1 / (1 + (measured / self.value) ** self.steepness))
+        """1 far below the limit, a half at it and 0 far above.
+
+        A Hill curve alone would tax a sound stain for every limit that it is well within. Its
+        tangent at the limit does not, and is no steeper.
+        """
+        if measured <= 0:
+            return 1.0
+        hill = 1 / (1 + (measured / self.value) ** self.steepness)
+        tangent = 0.5 - self.steepness / 4 * math.log(measured / self.value)
+        return HILL_SHARE * hill + (1 - HILL_SHARE) * min(max(tangent, 0), 1)
 
 
 # Tuned on real HER2 cores and fields, as they are and restained in simulation.
 MIN_STRENGTH = {
     Expected.WEAK: Limit(0.04, 3),
     Expected.MODERATE: Limit(0.2, 3),
-    Expected.STRONG: Limit(0.55, 3),
+    Expected.STRONG: Limit(0.5, 3),
 }
 MAX_STRENGTH = {Expected.WEAK: Limit(0.5, 6), Expected.MODERATE: Limit(1.1, 6)}
-MAX_BACKGROUND = Limit(0.21, 4)
-STRENGTH_THAT_DOUBLES_IT = 2.2
-"""Dense DAB spreads a little, and stands out from more background."""
-MAX_NEGATIVE_BACKGROUND = Limit(0.11, 3)
+MAX_BACKGROUND = {
+    Marker.MEMBRANE: Limit(0.29, 4),
+    Marker.NUCLEAR: Limit(0.13, 4),
+    Marker.CYTOPLASM: Limit(0.12, 4),
+}
+"""A line shows through more haze than an area does. The last two are tuned on drawn titrations."""
+MAX_NEGATIVE_BACKGROUND = Limit(0.15, 3)
 MAX_NEGATIVE_H_SCORE = {
-    Marker.MEMBRANE: Limit(20, 3),
+    Marker.MEMBRANE: Limit(25, 3),
     Marker.NUCLEAR: Limit(4, 3),
     Marker.CYTOPLASM: Limit(20, 3),
 }
@@ -117,7 +131,9 @@ def _faults(
             f"Too strong for {control}",
             f"A little strong for {control}",
         )
-    clean = MAX_BACKGROUND.share_below(non_specific / 2 ** (strength / STRENGTH_THAT_DOUBLES_IT))
+    clean = MAX_BACKGROUND[reading.marker].share_below(non_specific)
+    if expected is Expected.WEAK:  # Haze that spoils a negative control drowns a weak one.
+        clean = min(clean, MAX_NEGATIVE_BACKGROUND.share_below(non_specific))
     yield _Fault(clean, "Too much background.", "Slight background.")
 
 

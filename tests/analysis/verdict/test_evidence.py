@@ -60,6 +60,28 @@ def test_dark_but_incomplete_membranes_are_only_one_plus():
     assert 0.5 <= reading.completeness < 0.75 < read(0.9 * SECTION.membranes).completeness
 
 
+def test_a_membrane_that_is_open_on_one_side_is_complete_enough_for_two_plus():
+    apical = (np.abs(SECTION.y % 24 - 6.25) < 0.6) & (np.abs(SECTION.x % 12 - 6.25) > 0.6)
+    assert read(0.25 * (SECTION.membranes & ~apical)).level == "2+"
+
+
+def test_cells_that_the_edge_of_a_patch_cuts_are_still_complete():
+    rgb = SECTION.picture(0.9 * SECTION.membranes)[16:81, 16:81]
+    regions = segment(rgb, 0.5, SegmentationSettings(Area.TISSUE))
+    reading = gather_evidence(regions, Marker.MEMBRANE).reading
+    assert (reading.cells, reading.h_score) == (9, pytest.approx(300, abs=50))
+
+
+def test_loose_stroma_does_not_outvote_a_small_tumour():
+    nest, loose = (SECTION.x < 43) & (SECTION.y < 43), Section()
+    loose.grain = np.where(nest, loose.grain, 3 * (loose.grain > 1.1))
+    rgb = loose.picture(0.9 * SECTION.membranes * nest, BLOCK)
+    regions = segment(rgb, 0.5, SegmentationSettings(Area.TISSUE))
+    reading = gather_evidence(regions, Marker.MEMBRANE).reading
+    assert reading.percent_positive < 10
+    assert reading.level == "3+"
+
+
 def test_a_few_cells_set_the_level_of_a_nuclear_marker_but_not_of_a_membrane():
     nine_cells = (SECTION.x < 43) & (SECTION.y < 43)
     assert read(0.9 * SECTION.membranes * nine_cells).level == "0"

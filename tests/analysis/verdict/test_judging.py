@@ -52,6 +52,17 @@ def test_a_failed_control_is_insufficient_and_says_why(
     assert reason in verdict.reasons
 
 
+@pytest.mark.parametrize("marker", [Marker.NUCLEAR, Marker.CYTOPLASM])
+def test_a_strong_stain_does_not_excuse_haze(marker):
+    verdict = judge(stained(1.3, 0.3, marker), "strong")
+    assert verdict.qv < 0.5
+    assert "Too much background." in verdict.reasons
+
+
+def test_a_stain_well_within_every_limit_loses_next_to_nothing():
+    assert judge(replace(stained(0.4), strength=0.5, non_specific=0.15), "moderate").qv > 0.95
+
+
 def test_with_no_expectation_a_pale_tissue_is_not_guessed_at():
     verdict = judge(stained(0), None)
     assert (verdict.qv, verdict.grade) == (None, None)
