@@ -151,8 +151,8 @@ def _answer(
     from ihcq_gui.sheets.grid import SHEET_SUFFIXES
     from ihcq_gui.study.file import Study
     from ihcq_gui.workflows.choices import Choices, load_choices
-    from ihcq_gui.workflows.pipeline import update_scores
-    from ihcq_gui.workflows.windows import find_windows, windows_from_sheet
+    from ihcq_gui.workflows.pipeline import run
+    from ihcq_gui.workflows.windows import windows_from_sheet
 
     if path.suffix.lower() in SHEET_SUFFIXES:
         windows = windows_from_sheet(path, choices=overrides.applied(Choices()))
@@ -161,6 +161,6 @@ def _answer(
     study = Study.open(path)
     choices = overrides.applied(load_choices(study))
     with progress_bars() as progress:
-        scored = update_scores(study, workers=workers, progress=progress)
-        windows = overrides.checked(find_windows(study, choices=choices, progress=progress))
-    finish(of_study(study, output(windows)), as_json, failures_of(scored.analysis))
+        results = run(study, choices=choices, workers=workers, progress=progress)
+    windows = overrides.checked(results.windows)
+    finish(of_study(study, output(windows)), as_json, failures_of(results.analysis))

@@ -7,9 +7,10 @@ from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.study.file import Study
 from ihcq_gui.workflows.analysing import Analysis, analyse
 from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.choices import Choices, load_choices
 from ihcq_gui.workflows.scoring import Scores, score
 from ihcq_gui.workflows.training import train
-from ihcq_gui.workflows.windows import Windows, find_windows
+from ihcq_gui.workflows.windows import Windows, windows_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +48,17 @@ def update_scores(
     return Scored(analysis, score(study), "")
 
 
-def run(study: Study, *, workers: Workers = ALL_CORES, progress: Progress = unwatched) -> Results:
-    """Bring scores and windows up to date, doing again only what has changed."""
+def run(
+    study: Study,
+    *,
+    choices: Choices | None = None,
+    workers: Workers = ALL_CORES,
+    progress: Progress = unwatched,
+) -> Results:
+    """Bring scores and windows up to date, doing again only what has changed.
+
+    `choices` stand in for those that the study keeps, and do not change them.
+    """
     scored = update_scores(study, workers=workers, progress=progress)
-    windows = find_windows(study, progress=progress)
+    windows = windows_of(study, scored.scores, choices or load_choices(study), progress)
     return Results(scored.analysis, scored.scores, scored.missing, windows)

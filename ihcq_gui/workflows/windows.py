@@ -15,7 +15,7 @@ from ihcq_gui.study.documents import remembered
 from ihcq_gui.study.file import Study
 from ihcq_gui.workflows.choices import Choices, Subject, load_choices
 from ihcq_gui.workflows.grouping import Stain, among, stain_of
-from ihcq_gui.workflows.scoring import Score, score
+from ihcq_gui.workflows.scoring import Score, Scores, score
 from ihcq_gui.workflows.surfaces import Series, Titration, fit_titration
 
 _METHOD_VERSION = 6
@@ -82,7 +82,11 @@ def find_windows(
     `criteria` and `choices` stand in for those that the study keeps, and do not change them.
     """
     chosen = _overridden(choices or load_choices(study), criteria)
-    scores = score(study)
+    return windows_of(study, score(study), chosen, progress)
+
+
+def windows_of(study: Study, scores: Scores, chosen: Choices, progress: Progress) -> Windows:
+    """`find_windows` for a caller that has just scored the study, which remembers the result."""
     stains = [stain_of(each) for each in scores.by_id.values()]
     fit = _digest(stains, chosen)
 

@@ -8,11 +8,12 @@ from ihcq_gui.records import Sample
 from ihcq_gui.sheets.scores import read_scores
 from ihcq_gui.study.file import Study
 from ihcq_gui.workflows.batch import Workers
+from ihcq_gui.workflows.choices import load_choices
 from ihcq_gui.workflows.inventory import Inventory, take_inventory
 from ihcq_gui.workflows.pipeline import update_scores
 from ihcq_gui.workflows.reporting.source import ScoreSheet
 from ihcq_gui.workflows.scoring import Score, Scores
-from ihcq_gui.workflows.windows import Windows, find_windows, windows_from_scores
+from ihcq_gui.workflows.windows import Windows, windows_of, windows_from_scores
 
 OUT_OF_DATE = "The quality model is out of date, so nothing that rests on it is given."
 _STALE = "stale"
@@ -56,7 +57,7 @@ def study_findings(
             return Findings(Scores(by_id), None, untrained, untrained), inventory
         scores = Scores(by_id)
     try:
-        windows, lack = find_windows(study, progress=progress), ""
+        windows, lack = windows_of(study, scored.scores, load_choices(study), progress), ""
     except StudyError:
         raise
     except IhcqError as error:  # Mixed units, say, which spoil nothing else in the report.
