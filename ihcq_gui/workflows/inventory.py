@@ -15,7 +15,7 @@ from ihcq_gui.study.measurements import load_failures, load_summaries
 from ihcq_gui.study.samples import load_samples
 from ihcq_gui.study.settings import StudySettings, load_settings
 
-ALGORITHM_VERSION = 1
+ALGORITHM_VERSION = 2
 """Raise this with any change to what the analysis computes: it makes every cached result stale."""
 
 

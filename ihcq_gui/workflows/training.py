@@ -9,6 +9,7 @@ from ihcq_gui.analysis.quality.evaluation import Evaluation
 from ihcq_gui.analysis.quality.report import Training, TrainingReport
 from ihcq_gui.analysis.quality.settings import TrainingSettings
 from ihcq_gui.analysis.quality.soundness import is_sound
+from ihcq_gui.names import fold
 from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.records import LabelKind
 from ihcq_gui.study.codec import digest
@@ -134,7 +135,7 @@ def _card(
         measurement=inventory.settings.measurement,
         settings=settings,
         samples=len(samples),
-        patients=len({sample.patient for sample in samples} - {""}),
+        patients=len({fold(sample.patient) for sample in samples} - {""}),
         raters=len({label.rater for label in labels if label.kind is LabelKind.VOTE}),
         folds_by=report.folds_by,
         quality={name: _performance(x, raters[name].ceiling) for name, x in report.quality.items()},

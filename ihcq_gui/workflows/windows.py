@@ -18,7 +18,7 @@ from ihcq_gui.workflows.grouping import Stain, among, stain_of
 from ihcq_gui.workflows.scoring import Score, Scores, score
 from ihcq_gui.workflows.surfaces import Series, Titration, fit_titration
 
-_METHOD_VERSION = 6
+_METHOD_VERSION = 7
 """Raise it when surfaces or windows would come out differently, so that none is reused."""
 
 

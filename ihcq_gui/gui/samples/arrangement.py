@@ -56,8 +56,8 @@ def is_unset(sample: Sample) -> bool:
 def _strength(sample: Sample) -> tuple[int, float, str]:
     if sample.concentration_ug_ml == 0:
         return 0, 0, "No antibody"
+    if sample.dilution is not None:  # A concentration beside it may be that of the stock.
+        return 2, -sample.dilution, format_dilution(sample.dilution)
     if sample.concentration_ug_ml is not None:
         return 1, sample.concentration_ug_ml, f"{format_number(sample.concentration_ug_ml)} µg/mL"
-    if sample.dilution is not None:
-        return 2, -sample.dilution, format_dilution(sample.dilution)
     return 3, 0, "Not given"

@@ -13,7 +13,7 @@ from ihcq_gui.workflows.inventory import Inventory, take_inventory
 from ihcq_gui.workflows.pipeline import update_scores
 from ihcq_gui.workflows.reporting.source import ScoreSheet
 from ihcq_gui.workflows.scoring import Score, Scores
-from ihcq_gui.workflows.windows import Windows, windows_of, windows_from_scores
+from ihcq_gui.workflows.windows import Windows, windows_from_scores, windows_of
 
 OUT_OF_DATE = "The quality model is out of date, so nothing that rests on it is given."
 _STALE = "stale"
