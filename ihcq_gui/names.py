@@ -4,6 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+_INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F, 0x202A, 0x202C, 0x1A])
+
+
+def tidy(text: str) -> str:
+    """Without the spaces around it, and the invisible marks that pasting leaves in it."""
+    return text.translate(_INVISIBLE).strip()
+
 
 def fold(name: str) -> str:
     """The form in which names that differ only in case or spacing are equal."""

@@ -12,7 +12,7 @@ import numpy as np
 from ihcq_gui.analysis.shapes import Polygon, Ring, Shape, as_ring
 from ihcq_gui.atomic import replacing
 from ihcq_gui.errors import SheetError
-from ihcq_gui.sheets.grid import MAX_FILE_MB
+from ihcq_gui.sheets.limits import MAX_FILE_MB
 
 MAX_DEPTH = 16
 """Of collections within collections."""

@@ -35,7 +35,7 @@ def _parse_lead(text: str, _notation: Notation, _unit: str) -> int:
     return int(whole[1])
 
 
-_QV = Column("qv", "qv", "QV", _parse_qv, aliases=("qualityvalue",), numeric=True)
+_QV = Column("qv", "qv", "QV", _parse_qv, aliases=("qualityvalue",), units=("%",), numeric=True)
 _LEAD = Column("lead", "vote_lead", "Vote lead", _parse_lead, numeric=True)
 
 

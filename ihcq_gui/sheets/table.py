@@ -16,7 +16,7 @@ from ihcq_gui.sheets.notation import CellError, Notation, notation_of
 
 HEADER_WITHIN_ROWS = 30
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
-_NOT_UNITS = {"", "unit", "units", "1x", "1n", "yyyymmdd"}
+_NOT_UNITS = {"", "unit", "units", "1x", "1n", "01", "au", "yyyymmdd"}
 """What else stands in a row of units."""
 
 
@@ -95,7 +95,7 @@ class Table:
             if not text:
                 continue
             if column is None:
-                row.metadata[self.headers[index]] = text
+                row.metadata[self.headers[index]] = text.replace("\N{NO-BREAK SPACE}", " ")
                 continue
             try:
                 value = column.parse(text, notation)
@@ -174,21 +174,26 @@ def _find_header(
 
 
 def _with_units(table: Table) -> Table:
-    """Take the first row for units if it has some, and no value in any known column."""
+    """Take the first row for units if it has one that is known, and no value in a known column."""
     number, cells = next(table.body(), (0, []))
     said = {
-        index: (column, text)
+        index: (column, unit)
         for index, (column, text) in enumerate(zip(table.columns, cells, strict=False))
-        if column and keyword(text) not in _NOT_UNITS
+        if column and (unit := keyword(text) or "%" * ("%" in text)) not in _NOT_UNITS
     }
-    if not said or any(keyword(text) not in column.units for column, text in said.values()):
+    if not any(unit in column.units for column, unit in said.values()) or any(
+        not column.numeric or unit[0].isdigit() for column, unit in said.values()
+    ):
         return table
     table.units_row = number
-    for index, (column, text) in said.items():
+    for index, (column, unit) in said.items():
         stated = keyword(column.unit)
-        if stated in column.units and column.parse("1") != column.parse(f"1 {keyword(text)}"):
-            table._note(number, index, f"“{text}” contradicts the unit in the header")
-        table.columns[index] = replace(column, unit=keyword(text))
+        if unit in column.units:
+            if stated in column.units and column.parse("1") != column.parse(f"1 {unit}"):
+                table._note(number, index, f"“{cells[index]}” contradicts the unit in the header")
+            table.columns[index] = replace(column, unit=unit)
+        elif column.units and not stated.endswith(unit):
+            table._note(number, index, f"“{cells[index]}” is not a known unit for this column")
     return table
 
 

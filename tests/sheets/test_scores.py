@@ -13,3 +13,11 @@ def test_equal_rows_without_an_image_are_replicates_and_an_empty_qv_is_not_zero(
 def test_a_qv_above_one_is_refused(sheet):
     with pytest.raises(SheetError, match=r"row 2, column B.*between 0 and 1"):
         read_scores(sheet("tissue,qv\nPT,85\n"))
+
+
+@pytest.mark.parametrize(
+    ("units", "qv"), [("µg/mL,s,%", "85"), ("ml,s,-", "0.85"), (",(s),0–1", "0.85")]
+)
+def test_a_row_of_units_may_stand_under_the_header(sheet, units, qv):
+    (row,) = read_scores(sheet(f"concentration_ug_ml,time,qv\n{units}\n5,60,{qv}\n"))
+    assert (row.sample.concentration_ug_ml, row.sample.time_s, row.qv) == (5, 60, 0.85)

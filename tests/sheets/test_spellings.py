@@ -6,7 +6,7 @@ import io
 from contextlib import suppress
 
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ihcq_gui.errors import SheetError
@@ -45,7 +45,7 @@ HEADERS = [
     rows=st.lists(ROW, min_size=1, max_size=4),
     columns=st.integers(2, 6),
     delimiter=st.sampled_from(",;\t"),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]),
     title=st.sampled_from(["", "Titration", "HER2, run 3, March, Dr Müller", "HER2; run 3"]),
     header=st.sampled_from(HEADERS),
     date=st.sampled_from(DATES),
@@ -54,8 +54,6 @@ HEADERS = [
 def test_every_way_of_saving_a_sheet_reads_alike(
     tmp_path, rows, columns, delimiter, encoding, title, header, date, slash
 ):
-    # Two columns with a comma in the second split as well at that comma, and may be refused.
-    assume(columns > 2 or delimiter == "," or all("," not in tissue for tissue, *_ in rows))
     mark = "," if delimiter == ";" else "."
     cells = [
         [f"im{slash}{n}.png", tissue, f"{ug_ml:g}".replace(".", mark), minutes, date(day), "007"]
@@ -97,6 +95,7 @@ def test_exported_text_comes_back_as_it_was(tmp_path, text, suffix):
     ("text", "cause"),
     [
         ("image,time_s\n,min\na.png,30\n", "contradicts the unit in the header"),
+        ("image,conc,time\n,nM,min\na.png,5,30\n", "“nM” is not a known unit"),
         ("image,dilution\na.png,45311\n", "Excel may have turned it into"),  # 1/20, in 2024.
         ("image,dilution\na.png,18264\n", "Excel may have turned it into"),  # 1/50.
         ("image,date\na.png,40324\n", "2010-05-26 or 2024-03-04"),
@@ -116,3 +115,23 @@ def test_a_title_with_commas_does_not_outweigh_a_table_of_one_row(sheet):
 def test_utf_8_is_never_taken_for_windows_text(tmp_path, note):
     (path := tmp_path / "sheet.csv").write_text(f"image,qv,note\na.png,0.25,{note}\n", "utf-8")
     assert read_grids(path)[0].rows[1][2] == note
+
+
+@pytest.mark.parametrize(
+    ("encoding", "tissues"),
+    [
+        ("cp1250", ["Wątroba", "Węzeł chłonny", "Płuco"]),
+        ("cp1250", ["Štítná žláza", "Tlusté střevo", "Kůže"]),
+        ("cp1251", ["Миндалина", "Печень"]),
+        ("cp1253", ["Αμυγδαλή", "Νεφρός"]),
+        ("cp932", ["扁桃", "リンパ節"]),
+        ("cp1252", ["Hélène", "à 4 µm"]),
+        ("cp1252", ["Benoît"]),
+        ("cp1252", ["Müller", "£5", "½", "ö"]),
+        ("cp1252", ["5 µg/mL"]),
+    ],
+)
+def test_windows_text_is_read_in_its_code_page(sheet, encoding, tissues):
+    rows = "".join(f"{n}.png;{tissue}\r\n" for n, tissue in enumerate(tissues))
+    samples = read_samples(sheet(f"image;tissue\r\n{rows}", encoding))
+    assert [each.tissue for each in samples] == tissues

@@ -14,7 +14,7 @@ CAP_MB = 400
 _CHILD = f"""
 import json, resource, sys
 from pathlib import Path
-import charset_normalizer, clevercsv, python_calamine
+import chardet, clevercsv, python_calamine
 from ihcq_gui.atlas.entry import read_entry
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.images.reader import read_image
