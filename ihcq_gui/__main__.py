@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,13 +10,22 @@ from ihcq_gui.cli.app import execute
 from ihcq_gui.logs import start_logging
 from ihcq_gui.workflows.batch import Workers
 
+_EXIT_WAIT_S = 2.0
+
 
 def main() -> None:
     # Batches already use every core, one image each. Set before numpy and OpenCV load.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(name, "1")
     start_logging()
-    sys.exit(execute(sys.argv[1:], _open_window))
+    code = execute(sys.argv[1:], _open_window)
+    if any(not each.daemon for each in threading.enumerate()[1:]):
+        # Python waits for its threads, and one that reads from a hung share never ends.
+        print(end="", flush=True)
+        deadline = threading.Timer(_EXIT_WAIT_S, os._exit, [code])
+        deadline.daemon = True
+        deadline.start()
+    sys.exit(code)
 
 
 def _open_window(paths: Sequence[Path], workers: Workers) -> None:

@@ -3,14 +3,15 @@
 import logging
 import threading
 import time
+import weakref
 from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer, Signal
 
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.progress import Cancelled, Progress
@@ -18,6 +19,8 @@ from ihcq_gui.study.file import DamagedStudyError
 
 T = TypeVar("T")
 _REPORT_INTERVAL_S = 0.05
+_STUCK_AFTER_S = 3.0
+"""Work that goes on for so long after it was cancelled is waiting for a disk that is gone."""
 _log = logging.getLogger(__name__)
 
 
@@ -36,12 +39,13 @@ class Lane(Enum):
     """Long work, one task after another, with a progress bar."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Task:
     """A piece of work that was submitted."""
 
     lane: Lane
     key: Hashable
+    work: Callable[[Progress], object]
     done: Callable[[Any], object] | None
     failed: Callable[[str], object] | None
     cancelled: threading.Event = field(default_factory=threading.Event)
@@ -72,11 +76,8 @@ class TaskRunner(QObject):
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self._pools = {
-            lane: ThreadPoolExecutor(2 if lane is Lane.VIEW else 1, f"ihcq-{lane.name.lower()}")
-            for lane in Lane
-        }
-        self._tasks: set[Task] = set()
+        self._pools = {lane: _pool(lane) for lane in Lane}
+        self._tasks: dict[Task, Future[None]] = {}
         self._closed = False
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
@@ -102,10 +103,9 @@ class TaskRunner(QObject):
         A task supersedes earlier ones with the same `key`, whose results are never delivered.
         """
         self.cancel(key)
-        task = Task(lane, key, done, failed)
+        task = Task(lane, key, work, done, failed)
         if not self._closed:
-            self._tasks.add(task)
-            self._pools[lane].submit(self._run, task, work)
+            self._tasks[task] = self._pools[lane].submit(self._run, task)
             if lane is Lane.BATCH:
                 self.batch_running.emit(True)
         return task
@@ -136,23 +136,37 @@ class TaskRunner(QObject):
         return True
 
     def shutdown(self) -> None:
-        """Stop all work and wait for it. Pending edits still reach the disk."""
+        """Stop all work and wait for it, unless it is stuck. Pending edits still reach the disk."""
         self.closing.emit()
         self._closed = True
         self.cancel_all()
+        stuck = wait(self._tasks.values(), 2 * _STUCK_AFTER_S).not_done
         for pool in self._pools.values():
-            pool.shutdown()
+            pool.shutdown(wait=not stuck)
 
     def _cancel_where(self, chosen: Callable[[Task], bool]) -> None:
         for task in filter(chosen, self._tasks):
+            if self._tasks[task].running() and task.lane is not Lane.EDIT:
+                # By a weak reference, so that the timer keeps no picture alive.
+                abandon = partial(self._abandon, weakref.ref(task))
+                QTimer.singleShot(int(1000 * _STUCK_AFTER_S), self, abandon)
             task.cancel()
 
-    def _run(self, task: Task, work: Callable[[Progress], object]) -> None:
+    def _abandon(self, cancelled: weakref.ref[Task]) -> None:
+        """No thread can be stopped, so what waits behind a stuck one moves to new threads."""
+        if (task := cancelled()) and task in self._tasks and not self._closed:
+            self._pools[task.lane].shutdown(wait=False, cancel_futures=True)
+            pool = self._pools[task.lane] = _pool(task.lane)
+            for waiting in [each for each, future in self._tasks.items() if future.cancelled()]:
+                self._tasks[waiting] = pool.submit(self._run, waiting)
+            self._finish(task, None, None)
+
+    def _run(self, task: Task) -> None:
         result: object = None
         error: Exception | None = None
         try:
             self._check(task)
-            result = work(partial(self._report, task))
+            result = task.work(partial(self._report, task))
         except Cancelled:
             task.cancel()
         except Exception as raised:
@@ -175,7 +189,7 @@ class TaskRunner(QObject):
             function()
 
     def _finish(self, task: Task, result: object, error: Exception | None) -> None:
-        self._tasks.discard(task)
+        self._tasks.pop(task, None)
         if task.lane is Lane.BATCH:
             self.batch_running.emit(self.batch_is_running)
         wanted = not task.cancelled.is_set()
@@ -195,6 +209,10 @@ class TaskRunner(QObject):
             self.refused.emit(message)
         if wanted and isinstance(error, DamagedStudyError):
             self.damaged.emit(error)
+
+
+def _pool(lane: Lane) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(2 if lane is Lane.VIEW else 1, f"ihcq-{lane.name.lower()}")
 
 
 def _in_words(error: Exception) -> str:

@@ -1,6 +1,7 @@
 import threading
 
 from ihcq_gui.errors import IhcqError
+from ihcq_gui.gui import tasks
 from ihcq_gui.gui.tasks import Lane
 
 
@@ -52,3 +53,24 @@ def test_an_error_without_a_handler_is_not_lost(session, qtbot):
     with qtbot.waitSignal(session.tasks.refused) as signal:
         session.tasks.submit(refuse)
     assert signal.args == ["The disk is full."]
+
+
+def test_work_that_hangs_is_left_behind_by_cancelling_and_by_closing(session, settle, monkeypatch):
+    def hang(_):
+        started.release()
+        share.wait()
+
+    monkeypatch.setattr(tasks, "_STUCK_AFTER_S", 0.01)
+    started, share, seen = threading.Semaphore(0), threading.Event(), []
+    try:
+        session.tasks.submit(hang, lane=Lane.BATCH)
+        started.acquire()
+        session.tasks.cancel_batches()
+        session.tasks.submit(lambda _: "next", seen.append, lane=Lane.BATCH)
+        settle(session)
+        session.tasks.submit(hang)
+        started.acquire()
+        session.tasks.shutdown()
+    finally:
+        share.set()
+    assert seen == ["next"]

@@ -15,7 +15,7 @@ class ClosingGuard(QObject):
         super().__init__(window)
         self._session, self._window = session, window
         self._failure = ""
-        self._waiting = False
+        self._waiting = self._warned = False
         session.tasks.edit_failed.connect(self._note)
         window.installEventFilter(self)
 
@@ -27,7 +27,12 @@ class ClosingGuard(QObject):
 
     def _may_close(self) -> bool:
         if self._waiting:
-            return False
+            self._session.tasks.refused.emit(
+                "The study's disk is not answering, so your last change is not saved yet. "
+                "Wait for it, or close the window again to leave without that change."
+            )
+            warned, self._warned = self._warned, True
+            return warned
         self._failure = ""
         # A cell that is still being typed in becomes an edit when it loses the focus.
         if focused := self._window.focusWidget():
@@ -40,7 +45,7 @@ class ClosingGuard(QObject):
         return False
 
     def _close_if_saved(self) -> None:
-        self._waiting = False
+        self._waiting = self._warned = False
         if self._all_saved():
             self._window.close()
 

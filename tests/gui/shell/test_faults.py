@@ -135,6 +135,17 @@ def test_a_slow_edit_closes_the_window_once_it_is_saved(window, opened, study, q
     assert VOTE in overview(study).labels
 
 
+def test_the_user_can_leave_an_edit_that_hangs_once_told_of_it(window, opened, monkeypatch):
+    share = threading.Event()
+    monkeypatch.setattr(closing, "_PATIENCE_S", 0)
+    opened().edit(lambda _: share.wait())
+    window.session.tasks.closing.connect(share.set)
+    assert not window.close()
+    assert not window.close()
+    assert "not saved yet" in window.banner.message.text()
+    assert window.close()
+
+
 def test_bugs_reach_the_log_and_one_dialog_and_the_window_lives_on(qtbot, settle, monkeypatch):
     monkeypatch.setattr(logging.root, "handlers", [])
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
