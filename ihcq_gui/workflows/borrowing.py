@@ -18,6 +18,9 @@ from ihcq_gui.study.samples import load_samples
 from ihcq_gui.study.settings import SETTINGS, MeasurementSettings, load_settings
 from ihcq_gui.workflows.inventory import ALGORITHM_VERSION
 
+COMPARABLE_ALGORITHMS = {ALGORITHM_VERSION}
+"""Those whose models give the QVs that they gave then. An older one joins only by measurement."""
+
 
 @dataclass(frozen=True, slots=True)
 class BorrowedModel:
@@ -42,7 +45,19 @@ class BorrowedModel:
         return replace(theirs, segmentation=segmentation, mpp=own.mpp, colours=own.colours)
 
     def fits(self, own: MeasurementSettings) -> bool:
-        return self.measurement(own) == own and not absent_features(self.portable.model)
+        usable = not (self.outdated or absent_features(self.portable.model))
+        return usable and self.measurement(own) == own
+
+    @property
+    def outdated(self) -> str:
+        """A sentence if its features no longer mean what they meant; otherwise empty."""
+        if (card := self.portable.card).algorithm_version in COMPARABLE_ALGORITHMS:
+            return ""
+        return (
+            f"{self.file_name} comes from IHCQ {card.ihcq_version}, which measured images in "
+            f"another way, so its QVs would be wrong here. Open the study “{card.study}” in this "
+            "IHCQ, update its results and save the model again."
+        )
 
     def unknown(self, samples: Iterable[Sample]) -> str:
         """A sentence on the tissues that it cannot score; empty if there is none."""
@@ -55,12 +70,8 @@ class BorrowedModel:
             yield unknown
         if self.changes:
             yield f"The study is now measured as the model's was: {', '.join(self.changes)}."
-        card = self.portable.card
-        if card.algorithm_version != ALGORITHM_VERSION:
-            yield (
-                f"The model comes from IHCQ {card.ihcq_version}, which measured images somewhat "
-                "differently. Check its QVs on a few stains, or train it again."
-            )
+        if self.outdated:
+            yield self.outdated
 
 
 BORROWED = Document(
@@ -78,6 +89,8 @@ def use_model(study: Study, path: str | Path) -> BorrowedModel:
     """
     path = Path(path)
     borrowed = BorrowedModel(read_model(path), path.name, ())
+    if borrowed.outdated:
+        raise IhcqError(borrowed.outdated)
     with study.writing() as db:
         settings, samples = load_settings(db), load_samples(db)
         if samples and not any(map(borrowed.tissue, samples)):
