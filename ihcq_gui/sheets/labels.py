@@ -1,6 +1,6 @@
 """Label sheets: what each rater thinks of each image."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +8,6 @@ from ihcq_gui.names import Spellings
 from ihcq_gui.records import Contrast, Label, LabelKind, Quality
 from ihcq_gui.sheets.columns import IMAGE, NAME, Column, choice
 from ihcq_gui.sheets.table import locate, open_table
-from ihcq_gui.sheets.writer import write_table
 
 _QUALITIES = {
     "acceptable": Quality.ACCEPTABLE,
@@ -25,6 +24,7 @@ LABEL_COLUMNS = (
     Column("comment", "comment", "Comment", aliases=("comments", "note", "notes")),
     Column("kind", "counts_as", "Counts as", choice({kind.value: kind for kind in LabelKind})),
 )
+LABEL_HEADER = [column.header for column in LABEL_COLUMNS]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +72,7 @@ def read_labels(path: Path) -> list[LabelRow]:
     return list(labels.values())
 
 
-def write_labels(path: Path, labels: Iterable[tuple[str, str, Label]]) -> None:
-    """Write labels, each after the image and name of its sample, for `read_labels`."""
+def label_rows(labels: Iterable[Label], names: Mapping[int, tuple[str, str]]) -> list[list[object]]:
+    """The cells under `LABEL_HEADER`. `names` has each sample's image and name, by its id."""
     rest = [column.field for column in LABEL_COLUMNS[2:]]
-    write_table(
-        path,
-        [column.header for column in LABEL_COLUMNS],
-        ([image, name, *(getattr(label, each) for each in rest)] for image, name, label in labels),
-    )
+    return [[*names[each.sample_id], *(getattr(each, field) for field in rest)] for each in labels]

@@ -10,10 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from ihcq_gui.errors import IhcqError, StudyError
+from ihcq_gui.phrases import counted
 from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.records import LabelKind, Sample
-from ihcq_gui.sheets.labels import write_labels
+from ihcq_gui.sheets.labels import LABEL_HEADER, label_rows
 from ihcq_gui.sheets.table import locate
+from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.study.backups import back_up
 from ihcq_gui.study.documents import Document
 from ihcq_gui.study.file import SUFFIX, Study
@@ -53,7 +55,7 @@ class Merged:
             return "Nobody has labelled in this copy yet."
         if not self.changed:
             return "Nothing is new: the study has these labels already."
-        return f"Merged {self.changed} label{'s' * (self.changed > 1)} of {', '.join(self.raters)}."
+        return f"Merged {counted(self.changed, 'label')} of {', '.join(self.raters)}."
 
 
 def export_labels(study: Study, sheet: str | Path) -> int:
@@ -67,7 +69,7 @@ def export_labels(study: Study, sheet: str | Path) -> int:
         clear = index.find(locate(sheet, each.image), each.image, each.name) == [each.id]
         names[each.id] = each.image if clear else str(each.path), each.name
     with sparing_inputs(study, sheet):
-        write_labels(sheet, ((*names[label.sample_id], label) for label in labels))
+        write_table(sheet, LABEL_HEADER, label_rows(labels, names))
     return len(labels)
 
 

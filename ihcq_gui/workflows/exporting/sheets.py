@@ -8,7 +8,7 @@ from ihcq_gui.analysis.features.names import FEATURE_NAMES
 from ihcq_gui.records import Sample
 from ihcq_gui.report.content import Table
 from ihcq_gui.sheets.columns import COLUMNS, column_for
-from ihcq_gui.sheets.labels import LABEL_COLUMNS
+from ihcq_gui.sheets.labels import LABEL_HEADER, label_rows
 from ihcq_gui.sheets.region_files import REGION_FILE
 from ihcq_gui.sheets.table import locate
 from ihcq_gui.study.file import Study
@@ -52,9 +52,7 @@ def labels_table(study: Study, sheet: Path) -> Table:
         each.id: (image, each.name)
         for each, image in zip(samples, _images(samples, sheet), strict=True)
     }
-    fields = [column.field for column in LABEL_COLUMNS[2:]]
-    rows = [(*names[each.sample_id], *(getattr(each, f) for f in fields)) for each in labels]
-    return Table("labels", [column.header for column in LABEL_COLUMNS], rows)
+    return Table("labels", LABEL_HEADER, label_rows(labels, names))
 
 
 def features_table(study: Study, _sheet: Path) -> Table:
