@@ -7,6 +7,7 @@ import numpy as np
 
 from ihcq_gui.analysis.arrays import Plane, Rgb
 from ihcq_gui.analysis.dark_field import is_dark_field
+from ihcq_gui.analysis.filters import strips
 from ihcq_gui.analysis.regions.settings import STANDARD_COLOURS, Colours
 from ihcq_gui.errors import ImageError
 
@@ -64,8 +65,11 @@ def unmix_linearly(
     rgb: Rgb, white: Plane, colours: Colours = STANDARD_COLOURS
 ) -> tuple[Plane, Plane]:
     """`unmix` by the Beer-Lambert law alone, which leaves haematoxylin under the densest DAB."""
-    haematoxylin, dab = cv2.split(cv2.transform(optical_density(rgb, white), _inverse(colours)))
-    return np.asarray(haematoxylin), np.asarray(dab)
+    haematoxylin, dab = (np.empty(rgb.shape[:2], np.float32) for _ in range(2))
+    for rows, _, _ in strips(rgb.shape):
+        amounts = cv2.transform(optical_density(rgb[rows], white), _inverse(colours))
+        cv2.split(amounts, [haematoxylin[rows], dab[rows]])
+    return haematoxylin, dab
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,6 @@
 """Resampling, smoothing and morphology on arrays. Lengths are in pixels."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
@@ -7,6 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ihcq_gui.analysis.arrays import Mask, Plane
+
+_STRIP_PIXELS = 2**19
+
+
+def strips(shape: tuple[int, ...], margin_px: int = 0) -> Iterator[tuple[slice, slice, slice]]:
+    """Bands of rows whose temporary planes stay in the processor's cache.
+
+    Each comes as its rows, the same with a margin, and its rows within those.
+    """
+    height = max(_STRIP_PIXELS // shape[1], 8 * margin_px, 1)
+    for top in range(0, shape[0], height):
+        above = min(margin_px, top)
+        bottom = top + height
+        yield (
+            slice(top, bottom),
+            slice(top - above, bottom + margin_px),
+            slice(above, above + height),
+        )
 
 
 def resized(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ihcq_gui.analysis.arrays import Mask, Plane
-from ihcq_gui.analysis.filters import blurred, square
+from ihcq_gui.analysis.filters import blurred, square, strips
 from ihcq_gui.analysis.regions.settings import WORKING_MPP
 
 # Tuned on the HER2 cores and fields, including the one field with an expert's outline.
@@ -26,11 +26,20 @@ THICK_SIGMA_UM = 0.9
 MIN_THICK_DAB = 0.8
 MIN_THICK_CURVATURE_PER_UM2 = 0.17
 
+_REACH_PX = 16
+"""No pixel further away than this decides whether one is membrane."""
+
 
 def find_membranes(haematoxylin: Plane, dab: Plane, sensitivity: float) -> Mask:
     """Thin brown lines that are darker than both their sides."""
+    found = np.empty(dab.shape, bool)
+    for rows, around, own in strips(dab.shape, _REACH_PX):
+        found[rows] = _ridges(haematoxylin[around], dab[around], sensitivity)[own]
+    return found
+
+
+def _ridges(haematoxylin: Plane, dab: Plane, sensitivity: float) -> Mask:
     smooth, blue = (blurred(stain, SIGMA_UM / WORKING_MPP) for stain in (dab, haematoxylin))
-    # Each test is a function, so that its planes are freed before those of the next are made.
     ridge = _curves(smooth, sensitivity) & _rises(smooth, blue, sensitivity)
     ridge &= _reaches_crest(smooth, sensitivity)
     # Red cells and collagen refract, and draw grey lines that unmix as both stains.
