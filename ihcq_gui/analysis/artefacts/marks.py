@@ -20,6 +20,9 @@ MAX_TEXTURE = 0.38
 MAX_SPECK_BROWNNESS = 1.05
 MIN_SPECK_DENSITY = 0.7
 MIN_SPECK_UM2 = 30.0
+OPAQUE_DENSITY = 0.9
+OPAQUE_RADIUS_UM = 4.0
+"""No stain is this dense in every colour over so wide a spot: the darkest real one reached 0.7."""
 MIN_FOREIGN = 0.14
 """Density of a colour that no mixture of the two stains has."""
 MIN_BLUE_INK = 0.5
@@ -73,7 +76,7 @@ def _strokes(shade: Mask, density: np.ndarray, mpp: float) -> Mask:
 
 
 def _specks(density: Plane, mpp: float) -> Mask:
-    """Black grains. The blackest DAB is told from them by its brown rim."""
+    """Black grains. The blackest DAB is told from them by its brown rim, or by letting red pass."""
     red, green, blue = cv2.split(density)
     dark = np.minimum(red, blue) > MIN_SPECK_DENSITY
     if not dark.any():
@@ -83,4 +86,5 @@ def _specks(density: Plane, mpp: float) -> Mask:
     sums = [np.bincount(labels[rimmed], each[rimmed], count) for each in (red, green, blue)]
     large = np.bincount(labels[dark], minlength=count) >= MIN_SPECK_UM2 / mpp**2
     black = _is_grey(*sums) & (sums[2] < MAX_SPECK_BROWNNESS * sums[0])
-    return np.asarray(dark & (large & black)[np.asarray(labels, np.intp)])
+    opaque = opened(np.minimum(red, blue) > OPAQUE_DENSITY, OPAQUE_RADIUS_UM / mpp)
+    return np.asarray(opaque | dark & (large & black)[np.asarray(labels, np.intp)])

@@ -52,6 +52,11 @@ def test_no_stain_is_taken_for_an_artefact(marker, signal, background):
     assert not regions(draw_field(Stain(signal, background, marker), size_px=384).rgb).artefacts
 
 
+def test_dust_is_found_on_brown_tissue():
+    rgb, truth = artefacts.dust(immunohistochemistry(), MPP)
+    assert mask_at(regions(rgb).artefacts["dust"].mask, truth.shape)[truth].mean() > 0.9
+
+
 def test_clean_sections_have_none():
     assert not regions(immunohistochemistry()).artefacts
     assert not regions(CORE).artefacts
