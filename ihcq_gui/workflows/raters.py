@@ -32,10 +32,10 @@ class Raters:
     def disputes(self) -> str:
         if len(self.votes) < 2:
             return "Agreement between raters needs a second rater on the same images."
-        return (
-            f"Disagreements: {self.disputed} open, {self.settled} settled. "
-            f"Ties, which stay unlabelled until they are settled: {self.tied}."
+        ties = f" Ties, which stay unlabelled until they are settled: {self.tied}." * bool(
+            self.tied
         )
+        return f"Disagreements: {self.disputed} open, {self.settled} settled.{ties}"
 
     def tables(self) -> list[TextTable]:
         """Those that have something to show. Intervals of 95 % are in brackets."""
@@ -48,6 +48,7 @@ class Raters:
         groups = [("All tissues", quality, contrast)]
         if len(tissues := self.by_tissue[Question.QUALITY]) > 1:
             groups += [(t, tissues[t], self.by_tissue[Question.CONTRAST][t]) for t in tissues]
+        groups[1:] = [(name, q, c) for name, q, c in groups[1:] if q.alpha or c.alpha]
         alphas = [[name, _figure(q.alpha), _figure(c.alpha)] for name, q, c in groups]
         kappas = [
             [" and ".join(pair), *(_figure(each.kappas.get(pair)) for each in (quality, contrast))]

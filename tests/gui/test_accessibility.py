@@ -1,10 +1,11 @@
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
     QAbstractSpinBox,
     QComboBox,
+    QDialog,
     QLabel,
     QLineEdit,
     QPlainTextEdit,
@@ -51,7 +52,20 @@ def test_every_step_fits_a_small_screen(window, study, go_to):
     window.resize(1360, 690)
     for entry in (*STEPS, *reversed(STEPS)):
         go_to(entry.title)
+        steps = window.workspace.steps
         assert window.size().toTuple() == (1360, 690), entry.title
+        assert steps.size() == steps.parent().size(), f"{entry.title} scrolls"
+    assert window.minimumSizeHint().boundedTo(QSize(950, 490)) == window.minimumSizeHint()
+
+
+def test_every_control_of_the_dialogs_has_a_name_and_takes_the_keyboard(window, settle):
+    for text in ("Preferences", "Plan a first", "About", "Keyboard shortcuts", "A first titration"):
+        next(each for each in window.actions() if each.iconText().startswith(text)).trigger()
+    settle(window.session)
+    dialogs = window.findChildren(QDialog)
+    assert len(dialogs) == 5
+    found = [control for dialog in dialogs for control in controls(dialog)]
+    assert [control for control in found if not (name(control) and has_keys(control))] == []
 
 
 def test_every_control_of_every_step_has_a_name_and_takes_the_keyboard(window, study, go_to):

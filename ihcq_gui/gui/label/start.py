@@ -62,6 +62,7 @@ class StartCard(QFrame):
             else "Covers the design, asks where the model is unsure, and says when you can stop."
         )
         self._show_standing()
+        self.setMinimumHeight(self.heightForWidth(self.width()))  # Or wrapped text is cut.
 
     def _show_standing(self) -> None:
         name = fold(self.name.text())

@@ -17,6 +17,7 @@ from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.step import Step
 from ihcq_gui.gui.tasks import Lane
 from ihcq_gui.gui.widgets.messages import Banner, EmptyState, Remedy
+from ihcq_gui.gui.widgets.stack import show_only
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.workflows.labelling import Sitting, begin_round
 from ihcq_gui.workflows.raters import Raters, compare_raters
@@ -51,9 +52,7 @@ class LabelStep(Step):
     def show_overview(self) -> None:
         if self.page or not (study := self.session.study):
             return
-        self._screens.setCurrentWidget(
-            self._lobby if self.session.overview.samples else self._empty
-        )
+        show_only(self._screens, self._lobby if self.session.overview.samples else self._empty)
         self.card.show_overview(self.session.overview)
         self.session.tasks.submit(
             lambda _: compare_raters(study), self._show_raters, key=self.summary
@@ -66,7 +65,7 @@ class LabelStep(Step):
             self.page = None
             page.end()
             self.session.undo_stack.clear()
-            self._screens.setCurrentWidget(self._lobby)
+            show_only(self._screens, self._lobby)
             self._screens.removeWidget(page)
             self.card.name.setFocus()
             self._offer_actions()
@@ -117,7 +116,7 @@ class LabelStep(Step):
         self.session.tasks.refused.emit("")
         self._offer_actions()
         self._screens.addWidget(self.page)
-        self._screens.setCurrentWidget(self.page)
+        show_only(self._screens, self.page)
         self.page.begin()
 
     def _offer_actions(self) -> None:

@@ -46,7 +46,6 @@ def _footnote(raters: Raters) -> str:
 
 def _card(table: TextTable) -> QFrame:
     header, rows = table
-    rows = [row for row in rows if set(row[1:]) != {"–"}] or rows
     card = QFrame()
     card.setObjectName("card")
     grid = QGridLayout(card)

@@ -7,7 +7,7 @@ thread may do it: PySide can crash when two import from it at once.
 from typing import NamedTuple
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import QStackedWidget
 
 from ihcq_gui.gui.antibodies.step import AntibodiesStep
 from ihcq_gui.gui.inspect.step import InspectStep
@@ -20,6 +20,7 @@ from ihcq_gui.gui.slide.page import SlidePage
 from ihcq_gui.gui.step import Step
 from ihcq_gui.gui.tissue_maps.page import MapsPage
 from ihcq_gui.gui.train.step import TrainStep
+from ihcq_gui.gui.widgets.stack import show_only
 
 
 class StepEntry(NamedTuple):
@@ -57,8 +58,6 @@ STEPS = (
     ),
 )
 _INNER_PAGES = {MapsPage: "tissue-maps.md", SlidePage: "slides.md"}
-_SHOWN = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
-_HIDDEN = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
 
 class StepStack(QStackedWidget):
@@ -74,11 +73,12 @@ class StepStack(QStackedWidget):
 
     def show_step(self, entry: StepEntry) -> None:
         step = self._build(entry)
-        # A stack is as large as its largest page, and a hidden one must not widen the window.
-        for each in self._built.values():
-            each.setSizePolicy(_SHOWN if each is step else _HIDDEN)
-        self.setCurrentWidget(step)
+        show_only(self, step)
         self.shown.emit(step)
+
+    def heightForWidth(self, width: int) -> int:
+        """Or the scroll area around it would scroll to give figures the height they prefer."""
+        return self.minimumSizeHint().height()
 
     def manual_page(self, entry: StepEntry) -> str:
         """That of the step, unless a view with a page of its own is on screen."""
@@ -95,6 +95,5 @@ class StepStack(QStackedWidget):
     def _build(self, entry: StepEntry) -> Step:
         if entry not in self._built:
             self._built[entry] = entry.widget(self._session)
-            self._built[entry].setSizePolicy(_HIDDEN)
             self.addWidget(self._built[entry])
         return self._built[entry]

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings
+from PySide6.QtCore import QByteArray, QSettings, QSize
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget, QVBoxLayout, QWidget
 
@@ -21,6 +21,8 @@ from ihcq_gui.gui.shell.welcome import Welcome
 from ihcq_gui.gui.shell.workspace import Workspace
 from ihcq_gui.gui.step import Step
 from ihcq_gui.gui.widgets.messages import Banner
+
+_FIRST_SIZE, _FRAME = QSize(1360, 720), QSize(6, 40)
 
 
 class MainWindow(QMainWindow):
@@ -46,7 +48,7 @@ class MainWindow(QMainWindow):
         self.setStatusBar(StatusBar(self.session))
         self._build_menus()
         self.setAcceptDrops(True)
-        self.resize(1360, 720)
+        self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _FRAME))
         if isinstance(geometry := QSettings().value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
         self.session.study_changed.connect(self._show_study)

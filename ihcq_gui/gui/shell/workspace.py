@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QTabBar, QVBoxLayout, QWidget
 
 from ihcq_gui.gui import theme
 from ihcq_gui.gui.session import Session
@@ -78,7 +78,12 @@ class Workspace(QWidget):
             top.addWidget(widget, alignment=Qt.AlignmentFlag.AlignVCenter)
         body = QHBoxLayout()
         body.addWidget(self.samples)
-        body.addWidget(self.steps, 1)
+        # It scrolls only where the step cannot fit, such as on Full HD at 200 %.
+        area = QScrollArea(widgetResizable=True)
+        area.setFrameShape(QFrame.Shape.NoFrame)
+        area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        area.setWidget(self.steps)
+        body.addWidget(area, 1)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -109,12 +114,8 @@ class Workspace(QWidget):
             QSettings().setValue(_step_key(study), self.step.title)
 
     def _show_current(self) -> None:
-        # Never the list beside a step that has none, which for a moment would widen the window.
-        with_list = self.step.widget.shows_sample_list
-        if not with_list:
-            self.samples.hide()
+        self.samples.setVisible(self.step.widget.shows_sample_list)
         self.steps.show_step(self.step)
-        self.samples.setVisible(with_list)
 
     def _show_state(self) -> None:
         overview = self._session.overview

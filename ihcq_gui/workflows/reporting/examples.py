@@ -68,7 +68,8 @@ def examples_section(
             field, title=title, caption=lines
         )
     for name, row in rows.items():
-        text = f"{len(row)} of {counted(len(tissues[name]), 'stain')} of {name}, the weakest first."
+        whose = f" of {name}" * (len(tissues) > 1 or any(each.tissue for each in findings.samples))
+        text = f"{len(row)} of {counted(len(tissues[name]), 'stain')}{whose}, the weakest first."
         files = ", ".join(title for title, _ in row)
         panel = Panel(f"stains of {name}", stain_row(list(row.values())))
         blocks.append(Figure([panel], 2.2, text, files))

@@ -1,9 +1,11 @@
 """Paired antibodies, control charts and comparisons of lots, where a study has them."""
 
-from collections.abc import Iterator
-from dataclasses import astuple
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, replace
 
-from ihcq_gui.analysis.matching.summary import HEADER
+from ihcq_gui.analysis.matching.result import Verdict
+from ihcq_gui.analysis.matching.summary import HEADER, AntibodyPair
+from ihcq_gui.analysis.matching.wording import explain
 from ihcq_gui.analysis.monitoring import wording
 from ihcq_gui.analysis.monitoring.comparison import Comparison
 from ihcq_gui.analysis.monitoring.runs import Measure
@@ -13,10 +15,12 @@ from ihcq_gui.report.content import Block, Figure, Panel, Section, Table, Text
 from ihcq_gui.report.figures.matching import antibody_agreement
 from ihcq_gui.report.figures.monitoring import comparison_figure, control_chart
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.antibodies import match_study, stored_matching
+from ihcq_gui.workflows.antibodies import StudyMatching, match_study, stored_matching
 from ihcq_gui.workflows.batch import Workers
 from ihcq_gui.workflows.comparing import comparisons
 from ihcq_gui.workflows.monitoring import ControlChart, control_charts
+
+_PRINTED = 30
 
 
 def antibodies_section(study: Study, workers: Workers, progress: Progress) -> Section:
@@ -27,46 +31,40 @@ def antibodies_section(study: Study, workers: Workers, progress: Progress) -> Se
         found = match_study(study, workers=workers, progress=progress)
     except NotEnoughDataError as error:
         return Section(title, [Text(str(error))])
-    blocks: list[Block] = [Text(found.headline)]
-    if summary := found.summary:
-        header = (
-            "Antibodies",
-            "Cores",
-            "Concordant",
-            "Discordant",
-            "Both negative",
-            "Not judged",
-            "Agreement",
-        )
-        rows = [
-            (f"{each.antibody_a} and {each.antibody_b}", *astuple(each)[2:8]) for each in summary
-        ]
-        caption = "Cores by verdict. Agreement is the concordant share of the cores with any stain."
-        panel = Panel("antibody agreement", antibody_agreement(summary))
-        blocks.append(Table("antibody agreement", header, rows, caption))
-        blocks.append(
-            Figure(
-                [panel],
-                min(1.4 + 0.3 * len(summary), 6),
-                "The same verdicts for each pair of antibodies.",
-            )
-        )
-    else:
-        blocks.append(
-            Text("No two antibodies were found on adjacent sections, so none are compared.")
-        )
+    discordant = _discordant(found)
+    blocks: list[Block] = [Text(found.headline), *_agreement(found.summary)]
+    if discordant.rows:
+        blocks.append(replace(discordant, name="first discordant", rows=discordant.rows[:_PRINTED]))
     failures = found.matching.failures.items()
     if unread := [(found.samples[index].title, cause) for index, cause in failures]:
-        blocks.append(
-            Table(
-                "not matched",
-                ("Sample", "Reason"),
-                unread,
-                "Samples that could not be matched.",
-                [0, 1],
-            )
-        )
-    return Section(title, blocks, [Table("antibody pairs", HEADER, list(map(astuple, summary)))])
+        caption = "Samples that could not be matched."
+        blocks.append(Table("not matched", ("Sample", "Reason"), unread, caption, [0, 1]))
+    pairs = Table("antibody pairs", HEADER, list(map(astuple, found.summary)))
+    return Section(title, blocks, [pairs, discordant])
+
+
+def _agreement(summary: Sequence[AntibodyPair]) -> Iterator[Block]:
+    if not summary:
+        yield Text("No adjacent sections name two antibodies, so there is no table by antibody.")
+        return
+    header = ("Antibodies", "Cores", "Concordant", "Discordant", "Both negative", "Not judged")
+    rows = [(f"{each.antibody_a} and {each.antibody_b}", *astuple(each)[2:8]) for each in summary]
+    caption = "Cores by verdict. Agreement is the concordant share of the cores with any stain."
+    yield Table("antibody agreement", (*header, "Agreement"), rows, caption)
+    panel = Panel("antibody agreement", antibody_agreement(summary))
+    height = min(1.4 + 0.3 * len(summary), 6)
+    yield Figure([panel], height, "The same verdicts for each pair of antibodies.")
+
+
+def _discordant(found: StudyMatching) -> Table:
+    rows = [
+        (found.samples[pair.a].title, found.samples[pair.b].title, explain(pair))
+        for pair in found.matching.pairs
+        if pair.staining.verdict is Verdict.DISCORDANT
+    ]
+    more = f": the first {_PRINTED} of {len(rows):,}" * (len(rows) > _PRINTED)
+    caption = f"Adjacent sections that disagree{more}."
+    return Table("discordant", ("First", "Second", "Finding"), rows, caption, [0, 1, 2])
 
 
 def controls_section(study: Study) -> Section:

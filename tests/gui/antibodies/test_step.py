@@ -8,14 +8,17 @@ from PySide6.QtWidgets import QFileDialog
 
 from ihcq_gui.gui.antibodies.pair_view import Mode
 from ihcq_gui.gui.antibodies.step import AntibodiesStep
+from ihcq_gui.progress import unwatched
 from ihcq_gui.sheets.points import read_points
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.simulation import paired
 from ihcq_gui.study.file import Study
 from ihcq_gui.workflows.antibodies import match_study
+from ihcq_gui.workflows.batch import ALL_CORES
 from ihcq_gui.workflows.editing import edit_samples
 from ihcq_gui.workflows.importing import import_sheets
 from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.reporting.routine import antibodies_section
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +116,13 @@ def test_points_are_carried_to_the_other_section_and_back(
         settle(session)
     assert np.abs(read_points(sheets[1]) - start).max() > 10
     assert read_points(sheets[2]) == pytest.approx(start, abs=3)
+
+
+def test_the_report_names_the_sections_that_disagree(matched):
+    section = antibodies_section(Study.open(matched / "matched.ihcq"), ALL_CORES, unwatched)
+    rows = section.blocks[-1].rows
+    assert len(rows) == 2 * 2  # On each of two cores, C against A and against B.
+    assert all("Antibody-C" in second for _, second, _ in rows)
 
 
 def test_groups_can_be_overruled_and_restored_and_go_stale(step, session, settle):
