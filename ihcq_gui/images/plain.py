@@ -45,6 +45,8 @@ class PlainSlide(StoredSlide):
     def overview(self, size_px: int) -> Rgb:
         """JPEGs are decoded at reduced size."""
         with self._opened() as image:
+            if not isinstance(image, JpegImageFile):
+                return super().overview(size_px)
             image.draft(None, (size_px, size_px))
             small = self._upright_rgb(image)
             small.thumbnail((size_px, size_px))

@@ -12,11 +12,8 @@ from ihcq_gui.records import Source
 if TYPE_CHECKING:
     from ihcq_gui.images.slide import Slide
 
-MAX_PIXELS_IN_MEMORY = 40_000_000
-"""A core scanned at 40× has fewer."""
-MAX_PYRAMID_PIXELS_IN_MEMORY = 9_000_000
-"""A pyramid has an overview to show at once."""
-_OVERVIEW_PX = 1360
+MAX_PIXELS_AT_ONCE = 9_000_000
+"""A larger picture shows an overview first, and tiles as the user zooms in."""
 
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
@@ -26,8 +23,6 @@ class OpenPicture:
     slide: "Slide"
     place: Box
     """Where the picture lies in its file."""
-    pyramid: Pyramid
-    """All the pixels, or an overview of a slide."""
     raster: Pyramid | TiledRaster
     """Sharp at every zoom, in a view that has a `TileLoader`."""
 
@@ -37,14 +32,12 @@ def open_picture(source: Source) -> OpenPicture:
     from ihcq_gui.workflows.measuring import place_of
 
     slide = open_slide(source)
-    most = MAX_PYRAMID_PIXELS_IN_MEMORY if slide.is_pyramid else MAX_PIXELS_IN_MEMORY
+    small = slide.size[0] * slide.size[1] <= MAX_PIXELS_AT_ONCE
     try:
-        small = slide.size[0] * slide.size[1] <= most
-        pyramid = Pyramid.of(slide.read() if small else slide.overview(_OVERVIEW_PX), slide.size)
-        raster = pyramid if small else TiledRaster(slide)
+        raster = Pyramid.of(slide.read()) if small else TiledRaster(slide)
     except BaseException:
         slide.close()
         raise
-    picture = OpenPicture(slide, place_of(slide), pyramid, raster)
+    picture = OpenPicture(slide, place_of(slide), raster)
     weakref.finalize(picture if small else raster, slide.close)
     return picture

@@ -13,7 +13,8 @@ from ihcq_gui.gui.label.panel import AnswerPanel
 from ihcq_gui.gui.label.pictures import Pictures, Preview
 from ihcq_gui.gui.label.typeahead import TypeAhead
 from ihcq_gui.gui.session import Session
-from ihcq_gui.gui.viewer.pyramid import Pyramid
+from ihcq_gui.gui.viewer.pyramid import Raster
+from ihcq_gui.gui.viewer.tiles import TileLoader
 from ihcq_gui.gui.viewer.viewer import Viewer
 from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.records import Contrast, LabelKind, Quality, Sample
@@ -34,6 +35,7 @@ class RoundPage(QWidget):
         desk.setParent(self)
         self._picture_is_due = True
         self.viewer = Viewer()
+        TileLoader(self.viewer, session.tasks)
         self.notice = Banner()
         self._pictures = Pictures(session, self)
         self._keys = TypeAhead(self)
@@ -145,8 +147,8 @@ class RoundPage(QWidget):
             self._pictures.sharpen(sample)
             self._show_regions()
 
-    def _show_detail(self, pyramid: Pyramid) -> None:
-        self.viewer.picture = pyramid
+    def _show_detail(self, raster: Raster) -> None:
+        self.viewer.picture = raster
         self.viewer.redraw()
 
     def _show_regions(self) -> None:

@@ -12,12 +12,10 @@ from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.viewer.layers import Layer
 from ihcq_gui.gui.viewer.pyramid import Pyramid
 from ihcq_gui.gui.viewer.scale import Scale
+from ihcq_gui.gui.viewer.tiles import OVERVIEW_PX
 from ihcq_gui.progress import Progress
 from ihcq_gui.records import Sample
 from ihcq_gui.study.settings import MeasurementSettings
-
-_PREVIEW_PX = 1360
-"""Fills the viewer, and lets a JPEG core of 5468 px be decoded at a quarter of the cost."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +25,11 @@ class Preview:
 
 
 class Pictures(QObject):
-    """Keeps small previews ahead, and reads only the picture on screen in full."""
+    """Keeps small previews ahead, and opens only the picture on screen in full."""
 
     arrived = Signal()
     sharpened = Signal(object)
-    """The full pyramid of the picture on screen."""
+    """The picture on screen, as a `Raster` that is sharp at every zoom."""
     regions_found = Signal(object)
     """The layers of the picture on screen."""
 
@@ -62,10 +60,10 @@ class Pictures(QObject):
                 self._kept[key] = "The sample is no longer in the study."
 
     def sharpen(self, sample: Sample) -> None:
-        """Read all pixels, if the preview lacks some. A slide too large for that stays as it is."""
+        """Open the picture itself, if the preview lacks some of its pixels."""
         if isinstance(preview := self.get(sample.id), Preview) and preview.pyramid.pitch > 1:
             self._session.tasks.submit(
-                lambda _: open_picture(sample.source).pyramid,
+                lambda _: open_picture(sample.source).raster,
                 self.sharpened.emit,
                 lambda _cause: None,
                 key=(self, "detail"),
@@ -94,10 +92,10 @@ class Pictures(QObject):
 
 
 def _load(sample: Sample, settings: MeasurementSettings, _progress: Progress) -> Preview:
-    from ihcq_gui.images.reader import Picture, open_slide
+    from ihcq_gui.images.reader import open_slide
     from ihcq_gui.workflows.measuring import pixel_size
 
     with open_slide(sample.source) as slide:
-        rgb = slide.overview(_PREVIEW_PX)
-        size = pixel_size(sample.mpp, Picture(rgb, slide.mpp), settings)
+        rgb = slide.overview(OVERVIEW_PX)
+        size = pixel_size(sample.mpp, slide, settings)
         return Preview(Pyramid.of(rgb, slide.size), Scale(size.mpp, size.source == "assumed"))

@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 from ihcq_gui.gui.inspect.scene import find_pixel_size, open_picture
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.viewer.link import ViewLink
-from ihcq_gui.gui.viewer.pyramid import Pyramid
+from ihcq_gui.gui.viewer.pyramid import Raster
 from ihcq_gui.gui.viewer.scale import Scale
+from ihcq_gui.gui.viewer.tiles import TileLoader
 from ihcq_gui.gui.viewer.viewer import Viewer
 from ihcq_gui.progress import Progress
 from ihcq_gui.records import Sample
@@ -29,8 +30,9 @@ class PicturePair(QWidget):
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(4)
-        row.addWidget(self.baseline)
-        row.addWidget(self.run)
+        for viewer in (self.baseline, self.run):
+            TileLoader(viewer, session.tasks)
+            row.addWidget(viewer)
         session.study_changed.connect(self._shown.clear)
 
     def show_samples(self, baseline: Sample | None, run: Sample | None) -> None:
@@ -54,7 +56,7 @@ class PicturePair(QWidget):
             )
 
 
-def _read(sample: Sample, settings: MeasurementSettings, _: Progress) -> tuple[Pyramid, Scale]:
+def _read(sample: Sample, settings: MeasurementSettings, _: Progress) -> tuple[Raster, Scale]:
     picture = open_picture(sample.source)
     size = find_pixel_size(picture, sample.mpp, settings)
-    return picture.pyramid, Scale(size.mpp, assumed=size.source == "assumed")
+    return picture.raster, Scale(size.mpp, assumed=size.source == "assumed")

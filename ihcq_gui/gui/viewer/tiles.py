@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 TILE_PX = 512
 CACHED_TILES = 400
 """320 MB, and more than twice what a 4K screen shows."""
+OVERVIEW_PX = 1360
+"""Fills the viewer, and lets a JPEG core of 5468 px be decoded at a quarter of its size."""
 
-_OVERVIEW_SIDE_PX = 1600
 _REDRAW_MS = 40
 
 
@@ -55,7 +56,7 @@ class TiledRaster:
         self.size: Size = slide.size
         self._slide = slide
         self._reading = threading.Lock()
-        self._overview = Pyramid.of(slide.overview(_OVERVIEW_SIDE_PX), slide.size)
+        self._overview = Pyramid.of(slide.overview(OVERVIEW_PX), slide.size)
         self._tiles: OrderedDict[Tile, Pyramid] = OrderedDict()
 
     def sample(self, camera: Camera) -> Bytes:

@@ -1,5 +1,6 @@
 import re
 import threading
+from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -8,7 +9,10 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from ihcq_gui.errors import StudyError
+from ihcq_gui.gui.inspect import picture
 from ihcq_gui.gui.label import desk, pictures, typeahead
+from ihcq_gui.gui.viewer import tiles
+from ihcq_gui.gui.viewer.camera import Camera
 from ihcq_gui.records import Contrast, Label, LabelKind, Quality
 from ihcq_gui.sheets.captions import caption
 from ihcq_gui.study.labels import load_history, load_labels
@@ -188,10 +192,23 @@ def test_the_window_shows_only_the_tissue_unless_the_rater_opts_out(rater, blind
 
 
 def test_a_large_image_gets_all_its_pixels_after_the_preview(rater, monkeypatch):
-    monkeypatch.setattr(pictures, "_PREVIEW_PX", 64)
+    monkeypatch.setattr(pictures, "OVERVIEW_PX", 64)
     rater.start()
     whole = Image.open(rater.window.session.overview.samples[rater.at].path)
     assert rater.step.page.viewer.picture.levels[0].shape[1::-1] == whole.size
+
+
+def test_zooming_into_a_slide_reads_its_tiles(rater, monkeypatch, qtbot):
+    monkeypatch.setattr(pictures, "OVERVIEW_PX", 64)
+    monkeypatch.setattr(tiles, "OVERVIEW_PX", 64)
+    monkeypatch.setattr(picture, "MAX_PIXELS_AT_ONCE", 0)
+    rater.start()
+    viewer = rater.step.page.viewer
+    whole = Image.open(rater.window.session.overview.samples[rater.at].path)
+    spot = Camera((40.5, 30.5), 1.0, (1, 1))
+    viewer.look(replace(viewer.camera, centre=spot.centre, zoom=1.0))
+    qtbot.waitUntil(lambda: not viewer.picture.missing(viewer.camera))
+    assert tuple(viewer.picture.sample(spot)[0, 0]) == whole.getpixel((40, 30))
 
 
 def test_regions_are_drawn_when_asked_for(rater):
