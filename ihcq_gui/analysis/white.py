@@ -121,6 +121,14 @@ def estimate_white(rgb: Rgb, unscanned: Mask, roughness: Plane) -> Plane:
     return np.asarray(trust * glass + (1 - trust) * white, np.float32)
 
 
+def overall_white(rgb: Rgb) -> Plane:
+    """One RGB colour, however uneven the lighting."""
+    rgb = np.ascontiguousarray(rgb)
+    roughness = measure_roughness(rgb, tuple(max(side // 4, 1) for side in rgb.shape[:2]))
+    white = estimate_white(rgb, find_unscanned(rgb), roughness)
+    return np.asarray(np.median(white.reshape(-1, 3), axis=0))
+
+
 def _glass(coarse: Plane, flat: Mask, brightest: float) -> Plane | None:
     if flat.mean() < GLASS_FRACTION[0]:
         return None

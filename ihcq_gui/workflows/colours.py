@@ -9,10 +9,9 @@ import numpy as np
 from ihcq_gui.analysis import stain_colours
 from ihcq_gui.analysis.arrays import Floats, Plane, Rgb
 from ihcq_gui.analysis.colour import optical_density, require_colour
-from ihcq_gui.analysis.regions.segment import white_of
 from ihcq_gui.analysis.regions.settings import Colours
 from ihcq_gui.analysis.shapes import Box, Shape
-from ihcq_gui.analysis.white import find_unscanned, measure_roughness
+from ihcq_gui.analysis.white import overall_white
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.images.reader import open_slide
 from ihcq_gui.images.slide import Slide
@@ -67,9 +66,7 @@ def _lit(slide: Slide, colours: Colours) -> tuple[Rgb, Plane]:
     """An overview, and its white."""
     rgb = np.ascontiguousarray(slide.overview(_SIDE_PX))
     require_colour(rgb)
-    roughness = measure_roughness(rgb, tuple(max(side // 4, 1) for side in rgb.shape[:2]))
-    white = white_of(rgb, find_unscanned(rgb), roughness, colours)
-    return rgb, white.reshape(-1, 3).mean(axis=0)
+    return rgb, np.array(colours.white, np.float32) if colours.white else overall_white(rgb)
 
 
 def _densities(sample: Sample, colours: Colours) -> Floats:

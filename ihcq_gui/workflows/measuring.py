@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from ihcq_gui.analysis.arrays import Rgb
 from ihcq_gui.analysis.features.signature import PooledSignature
 from ihcq_gui.analysis.regions.corrections import Corrections, moved
@@ -15,8 +13,10 @@ from ihcq_gui.analysis.regions.stitching import Stitcher
 from ihcq_gui.analysis.scale import estimate_mpp
 from ihcq_gui.analysis.shapes import FOOTPRINT, Box
 from ihcq_gui.analysis.verdict.pooling import PooledReading
-from ihcq_gui.analysis.white import estimate_white, find_unscanned, measure_roughness
-from ihcq_gui.images.reader import Picture, open_slide
+from ihcq_gui.analysis.white import overall_white
+from ihcq_gui.errors import ImageError
+from ihcq_gui.images.coarseness import why_too_coarse
+from ihcq_gui.images.reader import open_slide
 from ihcq_gui.images.region import RegionSlide
 from ihcq_gui.images.slide import LEVEL_SLACK, Slide
 from ihcq_gui.progress import Progress, unwatched
@@ -44,22 +44,18 @@ class Found:
     pixel_size: PixelSize
 
 
-def pixel_size(
-    given_mpp: float | None, picture: Picture | Slide, settings: MeasurementSettings
-) -> PixelSize:
+def pixel_size(given_mpp: float | None, slide: Slide, settings: MeasurementSettings) -> PixelSize:
     """The sample's own pixel size, else the file's, else the study's.
 
-    Failing those, it is estimated from the stained nuclei of a `Slide`, or else assumed.
+    Failing those, it is estimated from the stained nuclei, or else assumed.
     """
     if given_mpp:
         return PixelSize(given_mpp, "sample")
-    if picture.mpp:
-        return PixelSize(picture.mpp, "file")
+    if slide.mpp:
+        return PixelSize(slide.mpp, "file")
     if settings.mpp:
         return PixelSize(settings.mpp, "study")
-    if isinstance(picture, Slide) and (
-        mpp := estimate_mpp(picture.read, picture.box, settings.segmentation.marker)
-    ):
+    if mpp := estimate_mpp(slide.read, slide.box, settings.segmentation.marker):
         return PixelSize(mpp, "estimated")
     return PixelSize(ASSUMED_MPP, "assumed")
 
@@ -84,6 +80,8 @@ def section_of(
         return slide.read(box, level if shrink <= level * _MOST_SHRINK_IN_MEMORY else shrink)
 
     scan, place = Scan(read, slide.box, pixel_size(given_mpp, slide, settings).mpp), place_of(slide)
+    if why := why_too_coarse(scan.mpp, slide.region if isinstance(slide, RegionSlide) else None):
+        raise ImageError(why)
     own = moved(corrections, -place.left, -place.top)
     segmentation, colours = settings.segmentation, settings.colours
     if isinstance(slide, RegionSlide) and slide.region.category == FOOTPRINT:
@@ -94,10 +92,8 @@ def section_of(
 
 def _white_around(footprint: RegionSlide, mpp: float) -> tuple[float, float, float]:
     """Inside a footprint, even background would pass for the colour of the lamp."""
-    rgb = np.ascontiguousarray(footprint.surroundings(_SURROUNDINGS_PX, WORKING_MPP / mpp))
-    coarse = tuple(max(side // 4, 1) for side in rgb.shape[:2])
-    white = estimate_white(rgb, find_unscanned(rgb), measure_roughness(rgb, coarse))
-    red, green, blue = np.median(white.reshape(-1, 3), axis=0).tolist()
+    rgb = footprint.surroundings(_SURROUNDINGS_PX, WORKING_MPP / mpp)
+    red, green, blue = overall_white(rgb).tolist()
     return red, green, blue
 
 

@@ -8,7 +8,7 @@ from skimage.data import immunohistochemistry
 from ihcq_gui.analysis.regions import section
 from ihcq_gui.analysis.regions.corrections import Correction, Effect
 from ihcq_gui.analysis.regions.settings import Colours, ForegroundRule, SegmentationSettings
-from ihcq_gui.analysis.shapes import FOOTPRINT, Box, Shape
+from ihcq_gui.analysis.shapes import CORE, FOOTPRINT, Box, Shape
 from ihcq_gui.errors import IhcqError, ImageError
 from ihcq_gui.progress import Cancelled
 from ihcq_gui.records import Sample
@@ -175,3 +175,9 @@ def test_even_background_in_a_footprint_is_measured_against_the_tissue_around_it
     outline = replace(Shape.rectangle(128, 128, 384, 384), category=FOOTPRINT)
     reading = measure(Sample(tmp_path / "core.png", "core.png", region=outline), SETTINGS).summary
     assert reading.far_noise == pytest.approx(0.1, abs=0.03)
+
+
+def test_a_core_on_an_overview_is_refused_rather_than_scored(sample):
+    core = replace(Shape.circle(384, 384, 40), category=CORE)
+    with pytest.raises(ImageError, match="too coarse to show cells"):
+        measure(replace(sample, region=core), SETTINGS)

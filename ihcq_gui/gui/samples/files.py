@@ -1,4 +1,4 @@
-"""What the study's image files say of themselves, read from their headers in the background."""
+"""What the study's image files say of themselves, read in the background."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from ihcq_gui.errors import ImageError
@@ -16,13 +15,14 @@ from ihcq_gui.gui.tasks import Lane
 from ihcq_gui.images.files import SCANNER_SUFFIXES
 from ihcq_gui.study.settings import MeasurementSettings
 
-_AT_ONCE = 100
+_AT_ONCE = 25
 _SLIDE_SIDE_PX = 8000
 """No camera's field is this long."""
 _SOURCES = {
     "sample": "given",
     "file": "from the file",
     "study": "the study's",
+    "estimated": "from the nuclei",
     "assumed": "assumed",
 }
 
@@ -41,7 +41,7 @@ class ImageFiles(QObject):
         self._session = session
         self._facts: dict[Path, _Facts | None] = {}
         self._unread: Iterator[Path] = iter(())
-        self._study_mpp: float | None = None
+        self._settings: MeasurementSettings | None = None
         self.slides: set[Path] = set()
         """The files that are whole slides, of those read so far."""
         session.study_changed.connect(self._facts.clear)
@@ -56,8 +56,8 @@ class ImageFiles(QObject):
         """Read the new files that may lend a pixel size, or be slides that are not analysed."""
         overview = self._session.overview
         settings = overview.settings.measurement
-        if settings.mpp != self._study_mpp:
-            self._study_mpp = settings.mpp
+        if settings != self._settings:
+            self._settings = settings
             self._facts.clear()
         samples, analysed = overview.samples.values(), overview.summaries
         paths = (each.path for each in samples if not (each.mpp and each.id in analysed))
@@ -81,13 +81,13 @@ def pixel_size_text(size: tuple[float, str]) -> str:
 
 
 def _read(paths: set[Path], settings: MeasurementSettings) -> dict[Path, _Facts | None]:
-    from ihcq_gui.images.reader import Picture, open_slide
+    from ihcq_gui.images.reader import open_slide
     from ihcq_gui.workflows.measuring import pixel_size
 
     facts: dict[Path, _Facts | None] = dict.fromkeys(paths)
     for path in paths:
         with suppress(ImageError), open_slide(path) as slide:  # The analysis gives the cause.
-            size = pixel_size(None, Picture(np.empty((0, 0, 3), np.uint8), slide.mpp), settings)
+            size = pixel_size(None, slide, settings)
             scanned = slide.is_pyramid or path.suffix.lower() in SCANNER_SUFFIXES
             facts[path] = _Facts(size, scanned or max(slide.size) > _SLIDE_SIDE_PX)
     return facts
