@@ -40,17 +40,15 @@ def store_samples(db: Transaction, samples: Iterable[Sample]) -> None:
     to its parts passes its changes on to them.
     """
     samples = list(samples)
-    divided = {
-        db.absolute_path(path)
-        for (path,) in db.execute(f"SELECT path FROM samples WHERE NOT removed AND {_HAS_REGION}")
-    }
-    wholes = _pass_on(db, samples, divided) if divided else set()
+    query = f"SELECT path FROM samples WHERE NOT removed AND {_HAS_REGION}"
+    divided = {path for (path,) in db.execute(query)}
+    wholes = _pass_on(db, samples, set(map(db.absolute_path, divided))) if divided else set()
     db.executemany(
         "INSERT INTO samples (path, name, record, removed) VALUES (?1, ?2, ?3, ?4)"
         " ON CONFLICT (path, name) DO UPDATE SET record = ?3,"
         f" removed = ?4 OR (?5 AND removed AND {_HAS_REGION})",
         (
-            (db.stored_path(s.path), s.name, _record(s), n in wholes, s.path.resolve() in divided)
+            (path := db.stored_path(s.path), s.name, _record(s), n in wholes, path in divided)
             for n, s in enumerate(samples)
         ),
     )

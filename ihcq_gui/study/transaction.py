@@ -21,17 +21,27 @@ class Transaction(sqlite3.Connection):
     """A connection that knows the folder that its image paths are relative to."""
 
     folder: Path
+    _stored: dict[Path, str]
 
     def stored_path(self, path: Path) -> str:
         """Spell a path so that it survives moving the study together with its images."""
-        path = path.resolve()
-        if path.anchor != self.folder.anchor:
-            return path.as_posix()
-        return Path(os.path.relpath(path, self.folder)).as_posix()
+        if path not in self._stored:  # Resolving asks the disk about each folder on the way.
+            self._stored[path] = relative_to(self.folder, path.resolve())
+        return self._stored[path]
+
+    def resolved(self, path: Path) -> Path:
+        """A path as the study's samples have it."""
+        return self.absolute_path(self.stored_path(path))
 
     def absolute_path(self, stored: str) -> Path:
         """Undo `stored_path`."""
         return _joined(str(self.folder), stored)
+
+
+def relative_to(folder: Path, path: Path) -> str:
+    """The way from `folder` to `path`, or all of `path` if it is on another drive."""
+    same_drive = path.anchor == folder.anchor
+    return (Path(os.path.relpath(path, folder)) if same_drive else path).as_posix()
 
 
 @lru_cache(maxsize=2**17)
@@ -51,7 +61,7 @@ def connect(path: Path) -> Transaction:
         isolation_level=None,
         factory=Transaction,
     )
-    db.folder = path.parent
+    db.folder, db._stored = path.parent, {}
     db.execute("PRAGMA foreign_keys = ON")
     db.execute("PRAGMA trusted_schema = OFF")
     return db

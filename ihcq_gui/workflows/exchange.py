@@ -66,7 +66,7 @@ def export_labels(study: Study, sheet: str | Path) -> int:
     index, names = SampleIndex(samples), {}
     for each in samples:
         # The path as it was typed also fits a study on another computer, but may be ambiguous.
-        clear = index.find(locate(sheet, each.image), each.image, each.name) == [each.id]
+        clear = index.find(locate(sheet, each.image).resolve(), each.image, each.name) == [each.id]
         names[each.id] = each.image if clear else str(each.path), each.name
     with sparing_inputs(study, sheet):
         write_table(sheet, LABEL_HEADER, label_rows(labels, names))

@@ -41,8 +41,8 @@ class SampleIndex:
                 self._ids[spelling, sample.name].append(sample.id)
 
     def find(self, path: Path, image: str, name: str) -> list[int]:
-        """By the file, else by an `image` that is typed as in the sample sheet."""
-        return self._ids[path.resolve(), name] or self._ids[_slashed(image), name]
+        """By the resolved `path`, else by an `image` that is typed as in the sample sheet."""
+        return self._ids[path, name] or self._ids[_slashed(image), name]
 
 
 def import_sheets(
@@ -116,7 +116,7 @@ def _present_paths(db: Transaction) -> dict[Path, Path]:
 def _merge_samples(db: Transaction, samples: list[Sample]) -> None:
     known = {(each.path, each.name): each for each in load_samples(db, with_removed=True)}
     merged = [
-        _overlay(known.get((sample.path.resolve(), sample.name), sample), sample)
+        _overlay(known.get((db.resolved(sample.path), sample.name), sample), sample)
         for sample in with_known_tissues(samples, load_samples(db))
     ]
     store_samples(db, merged)
@@ -146,7 +146,7 @@ def _attach(db: Transaction, rows: list[LabelRow], sheet: Path) -> list[Label]:
     index, raters = SampleIndex(load_samples(db)), known_raters(db)
     labels, faults = [], []
     for row in rows:
-        ids = index.find(row.path, row.image, row.name)
+        ids = index.find(db.resolved(row.path), row.image, row.name)
         if len(ids) == 1:
             opinion = row.quality, row.contrast, row.reason, row.comment
             labels.append(Label(ids[0], raters.unify(row.rater), *opinion, row.kind))

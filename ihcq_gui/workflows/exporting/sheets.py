@@ -1,6 +1,5 @@
 """The sheets with a row for each sample or label."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from ihcq_gui.study.file import Study
 from ihcq_gui.study.labels import load_labels
 from ihcq_gui.study.measurements import load_features
 from ihcq_gui.study.samples import load_samples
+from ihcq_gui.study.transaction import relative_to
 from ihcq_gui.workflows.exporting.destinations import stems_of_divided
 from ihcq_gui.workflows.inventory import take_inventory
 from ihcq_gui.workflows.reporting.findings import current
@@ -117,8 +117,6 @@ def _images(samples: Sequence[Sample], sheet: Path) -> list[str]:
     def spelt(sample: Sample) -> str:
         if locate(folder / sheet.name, sample.image) == sample.path:
             return sample.image
-        if sample.path.anchor != folder.anchor:
-            return sample.path.as_posix()
-        return Path(os.path.relpath(sample.path, folder)).as_posix()
+        return relative_to(folder, sample.path)
 
     return list(map(spelt, samples))
