@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 
 from ihcq_gui.gui import theme
 from ihcq_gui.gui.shell.studies import Studies
+from ihcq_gui.gui.widgets.saving import is_out_of_sight
 from ihcq_gui.gui.widgets.text import button, label, tooltip
 
 
@@ -83,9 +84,8 @@ class Welcome(QWidget):
     def _show_recent(self) -> None:
         self.recent.clear()
         for path in self._studies.recent:
-            item = QListWidgetItem(
-                theme.icon("file-outline", "muted"), f"{path.stem}\n{path.parent}"
-            )
+            place = "Kept in your data folder" if is_out_of_sight(path) else path.parent
+            item = QListWidgetItem(theme.icon("file-outline", "muted"), f"{path.stem}\n{place}")
             item.setData(Qt.ItemDataRole.UserRole, str(path))
             item.setToolTip(tooltip(str(path)))
             self.recent.addItem(item)

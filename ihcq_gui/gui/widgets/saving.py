@@ -12,9 +12,14 @@ from ihcq_gui.study.file import Study
 SHEETS = {".xlsx": "Excel workbook", ".csv": "CSV", ".tsv": "TSV"}
 
 
+def is_out_of_sight(path: Path) -> bool:
+    """Whether it is in the data folder, like the demo and the studies that start from a folder."""
+    return path.is_relative_to(user_data_path("ihcq", appauthor=False).resolve())
+
+
 def beside(study: Study | None, name: str = "") -> Path:
-    """A place to propose: by the study, unless that is in the data folder, where nobody looks."""
-    if study and not study.path.is_relative_to(user_data_path("ihcq", appauthor=False).resolve()):
+    """A place to propose: by the study, unless that is out of sight."""
+    if study and not is_out_of_sight(study.path):
         return study.path.parent / name
     return (user_documents_path() if user_documents_path().is_dir() else Path.home()) / name
 
