@@ -32,7 +32,12 @@ def read_worksheets(data: bytes) -> dict[str, list[list[str]]]:
                 continue
             sheet = workbook.get_sheet_by_name(entry.name, load_merged_cells=True)
             check_length(sheet.end[0] + 1 if sheet.end else 0)
-            rows = [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+            # As text, #REF! is refused where a number belongs. Left empty, it would go unnoticed.
+            cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            rows = [
+                [c.value if isinstance(c, calamine.CellError) else _as_text(c) for c in row]
+                for row in cells
+            ]
             for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                 # A cell merged down a column holds for each of its rows.
                 for row in rows[top + 1 : bottom + 1]:

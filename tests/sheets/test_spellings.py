@@ -135,3 +135,13 @@ def test_windows_text_is_read_in_its_code_page(sheet, encoding, tissues):
     rows = "".join(f"{n}.png;{tissue}\r\n" for n, tissue in enumerate(tissues))
     samples = read_samples(sheet(f"image;tissue\r\n{rows}", encoding))
     assert [each.tissue for each in samples] == tissues
+
+
+def test_a_formula_that_failed_is_not_taken_for_an_empty_cell(workbook):
+    worksheet = workbook.add_worksheet()
+    worksheet.write_row("A1", ["image", "time_s"])
+    worksheet.write("A2", "a.png")
+    worksheet.write_formula("B2", "=1/0", value="#DIV/0!")
+    workbook.close()
+    with pytest.raises(SheetError, match=r"row 2, column B .*#DIV/0!"):
+        read_samples(workbook.filename)
