@@ -18,8 +18,9 @@ from ihcq_gui.study.samples import load_samples
 from ihcq_gui.study.settings import SETTINGS, MeasurementSettings, load_settings
 from ihcq_gui.workflows.inventory import ALGORITHM_VERSION
 
-COMPARABLE_ALGORITHMS = {ALGORITHM_VERSION}
-"""Those whose models give the QVs that they gave then. An older one joins only by measurement."""
+_EARLIER_ALIKE = {2: {1}}
+"""For an algorithm, the earlier ones whose models were measured to keep their QVs under it."""
+COMPARABLE_ALGORITHMS = {ALGORITHM_VERSION, *_EARLIER_ALIKE.get(ALGORITHM_VERSION, ())}
 
 
 @dataclass(frozen=True, slots=True)
