@@ -1,4 +1,4 @@
-"""Images of low magnification: their pixel size if none is stated, and their lost sharpness."""
+"""The pixel size of an image that states none, from the size of its nuclei."""
 
 from collections.abc import Callable
 from itertools import product
@@ -18,9 +18,6 @@ SIGNS = ((1.0, 4, 0.9), (0.5, 8, 1.0))
 those four times as wide."""
 MIN_CONTRAST = 0.001
 """Glass has spots too."""
-
-SHARPENING = 0.4
-"""Tuned so that HER2 membranes that were averaged to 1 µm pixels are as dense as at 0.5 µm."""
 
 _SIGMA_PX = 0.71
 """A spot two pixels wide stands out most after this smoothing."""
@@ -49,13 +46,6 @@ def estimate_mpp(read: Callable[[Box], Rgb], box: Box, marker: Marker) -> float 
     for width_px, found in contrast.items():
         contrast[width_px] = max(found**2 - (finest * 2 / width_px) ** 2, 0) ** 0.5
     return _favoured(contrast)
-
-
-def enlarged(rgb: Rgb, shape: tuple[int, ...]) -> Rgb:
-    """On a finer grid. Wide pixels spread a thin membrane and make it pale, which this undoes."""
-    amount = SHARPENING * (1 - (rgb.shape[0] / shape[0]) ** 2)
-    sharp = cv2.addWeighted(rgb, 1 + amount, cv2.blur(rgb, (3, 3)), -amount, 0)
-    return np.asarray(cv2.resize(sharp, (shape[1], shape[0]), interpolation=cv2.INTER_LANCZOS4))
 
 
 def _favoured(contrast: dict[int, float]) -> float | None:

@@ -102,6 +102,8 @@ def _measures(assessment: "Assessment") -> dict[str, object]:
     notes = [finding or ("Nothing is stained." if reading.signal is None else "")]
     if size.source == "assumed":
         notes.append(f"Assumed {size.mpp:g} µm a pixel.")
+    if size.source == "estimated":
+        notes.append(f"{size.mpp:g} µm a pixel, estimated from the nuclei.")
     return {
         "status": reading.status,
         "message": " ".join(notes).strip(),

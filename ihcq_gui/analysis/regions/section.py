@@ -20,7 +20,6 @@ from ihcq_gui.analysis.regions.corrections import (
 )
 from ihcq_gui.analysis.regions.result import Segmentation, cropped, joined, mask_at
 from ihcq_gui.analysis.regions.segment import (
-    SIMILAR_GRIDS,
     Exposure,
     Whole,
     find_exposure,
@@ -38,7 +37,6 @@ from ihcq_gui.analysis.regions.settings import (
     SegmentationSettings,
 )
 from ihcq_gui.analysis.regions.tissue import TISSUE_DENSITY, find_tissue
-from ihcq_gui.analysis.scale import enlarged
 from ihcq_gui.analysis.shapes import Box
 from ihcq_gui.analysis.white import exposure_gain, find_unscanned, measure_roughness
 from ihcq_gui.progress import Progress, tracked
@@ -168,9 +166,7 @@ class Section:
 
     def _read(self, place: Box, shape: tuple[int, ...]) -> Rgb:
         shrink = max(min(place.height / shape[0], place.width / shape[1]), 1)
-        rgb = self.scan.read(place, shrink)
-        coarser = rgb.shape[0] <= SIMILAR_GRIDS[0] * shape[0]
-        return enlarged(rgb, shape) if coarser else resampled(rgb, shape)
+        return resampled(self.scan.read(place, shrink), shape)
 
     def _survey(self, progress: Progress) -> Overview:
         shrink = max(max(self.shape) / OVERVIEW_PX, 1)

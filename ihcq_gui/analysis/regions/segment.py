@@ -41,6 +41,8 @@ MAX_LEFT_OUT = 0.8
 
 SIMILAR_GRIDS = (0.8, 1.3)
 """Between these ratios of pixel size, averaging would blur a second time what the camera has."""
+SHARPENING = 0.4
+"""Tuned so that HER2 membranes that were averaged to 1 µm pixels are as dense as at 0.5 µm."""
 
 MIN_SIDE_UM = 8.0
 MAX_AREA_MM2 = 2000.0
@@ -94,10 +96,13 @@ def working_shape(box: Box, mpp: float) -> tuple[int, int]:
 
 def resampled(rgb: Rgb, shape: tuple[int, ...]) -> Rgb:
     """A picture on another grid, about as sharp as a scan on that grid would be."""
-    rgb, (low, high) = np.ascontiguousarray(rgb), SIMILAR_GRIDS
-    if rgb.shape[:2] != shape[:2] and low < rgb.shape[0] / shape[0] < high:
-        return np.asarray(cv2.resize(rgb, (shape[1], shape[0]), interpolation=cv2.INTER_LANCZOS4))
-    return resized(rgb, shape)
+    rgb, ratio = np.ascontiguousarray(rgb), rgb.shape[0] / shape[0]
+    if rgb.shape[:2] == shape[:2] or ratio >= SIMILAR_GRIDS[1]:
+        return resized(rgb, shape)
+    if ratio <= SIMILAR_GRIDS[0]:  # Wide pixels spread a thin membrane, and make it pale.
+        amount = SHARPENING * (1 - ratio**2)
+        rgb = np.asarray(cv2.addWeighted(rgb, 1 + amount, cv2.blur(rgb, (3, 3)), -amount, 0))
+    return np.asarray(cv2.resize(rgb, (shape[1], shape[0]), interpolation=cv2.INTER_LANCZOS4))
 
 
 def segment_piece(

@@ -88,9 +88,8 @@ def find_cells(regions: Segmentation, marker: Marker, non_specific: float) -> Ce
     stain[stain < MIN_INTENSITY[marker][0]] = 0
     # A ray that leaves the image before it meets stain says nothing, and in a patch many do.
     seen = np.maximum((~cut | (stain > 0)).sum(axis=1), MIN_SEEN * stain.shape[1], dtype=np.float32)
-    shares = (stain[..., None] >= MIN_INTENSITY[marker]).sum(axis=1, dtype=np.float32) / seen[
-        :, None
-    ]
+    stained = (stain[..., None] >= MIN_INTENSITY[marker]).sum(axis=1, dtype=np.float32)
+    shares = stained / seen[:, None]
     reached = shares >= MIN_COMPLETENESS[marker]
     intensity, completeness = stain.sum(axis=1) / seen, shares[:, 0]
     levels = (reached * (1, 2, 3)).max(axis=1)

@@ -113,10 +113,14 @@ class SettingsForm(QWidget):
 
     def show_own_pixel_size(self, size: "PixelSize | None") -> None:
         """Say so if the image on screen does not take its pixel size from this form."""
-        origin = {"sample": "the sample sheet", "file": "its file"}.get(size.source if size else "")
+        origin = {
+            "sample": "from the sample sheet",
+            "file": "from its file",
+            "estimated": "estimated from the nuclei",
+        }.get(size.source if size else "")
         self.own_pixel_size.setVisible(origin is not None)
         if size and origin:
-            self.own_pixel_size.setText(f"This image: {size.mpp:.3g} µm, from {origin}.")
+            self.own_pixel_size.setText(f"This image: {size.mpp:.3g} µm, {origin}.")
 
     def _choice(self, name: str) -> QComboBox:
         tip, titles = _CHOICES[name]

@@ -10,7 +10,7 @@ from ihcq_gui import __version__
 from ihcq_gui.analysis.quality.settings import TrainingSettings
 from ihcq_gui.analysis.regions.corrections import Effect
 from ihcq_gui.analysis.regions.result import Status
-from ihcq_gui.analysis.regions.settings import ASSUMED_MPP
+from ihcq_gui.analysis.regions.settings import ASSUMED_MPP, Marker
 from ihcq_gui.phrases import counted
 from ihcq_gui.report.content import Block, Facts, Section, Table, Text
 from ihcq_gui.study.codec import digest
@@ -124,6 +124,8 @@ def _measurement(inventory: Inventory) -> dict[str, str]:
     regions, colours = settings.segmentation, settings.colours
     white = _triple(colours.white) if colours.white else "from the glass of each image"
     fallback = f"{settings.mpp:g} µm" if settings.mpp else f"an assumed {ASSUMED_MPP:g} µm"
+    if not settings.mpp and regions.marker is Marker.NUCLEAR:
+        fallback = f"estimated from the nuclei, else {fallback}"
     return {
         "Regions": f"Marker: {regions.marker}; stained area: {regions.area}; "
         f"foreground rule: {regions.rule}; sensitivity: {regions.sensitivity:g}",
