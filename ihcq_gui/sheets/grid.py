@@ -21,15 +21,8 @@ FORMULA_START = re.compile(r"'*[=+\-@\t\r]")
 """Text that a CSV export guards with an apostrophe, which reading takes off again."""
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-_CODE_PAGES = (
-    (locale.getencoding(),)
-    if sys.platform == "win32" and locale.getencoding() not in ("cp1252", "cp65001", "utf-8")
-    # Not cp949 for Korean: it takes the µg of a Western sheet for a syllable.
-    else ("cp1252", "euc-kr", *(f"cp{n}" for n in (874, 932, 936, 950, *range(1250, 1258))))
-)
-"""Excel saves plain CSV in its computer's code page, which beats any guess from a few words."""
-_ODDS = {"cp1252": 3, "cp1251": 0.25}
-"""Tuned on short sheets in 25 languages, to misread no Western one. French à looks Russian."""
+_CODE_PAGE = locale.getencoding() if sys.platform == "win32" else "cp1252"
+"""Excel saves plain CSV in its computer's code page. A guess among all of them misreads à and µ."""
 _DELIMITERS = ",\t;|"
 _SNIFFED_CHARACTERS = 20_000
 
@@ -84,17 +77,12 @@ def _text_grid(data: bytes) -> Grid:
 def _decoded(data: bytes) -> str:
     import chardet
 
-    guesses = chardet.detect_all(
-        data,
-        ignore_threshold=True,
-        max_bytes=MAX_FILE_MB * 2**20,
-        compat_names=False,
-        include_encodings=_UNICODE + _CODE_PAGES,
-        no_match_encoding=_CODE_PAGES[0],
-    )
-    best = max(guesses, key=lambda each: each["confidence"] * _ODDS.get(each["encoding"] or "", 1))
+    known = (*_UNICODE, _CODE_PAGE)
+    encoding = chardet.detect(
+        data, max_bytes=MAX_FILE_MB * 2**20, include_encodings=known, no_match_encoding=_CODE_PAGE
+    )["encoding"]
     with suppress(UnicodeDecodeError):
-        if best["encoding"] and "\0" not in (text := data.decode(best["encoding"])):
+        if encoding and "\0" not in (text := data.decode(encoding)):
             return text
     raise SheetError("it is not text; save it as CSV UTF-8 or as an .xlsx workbook")
 

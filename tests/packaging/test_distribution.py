@@ -11,7 +11,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from PIL import Image
-from PySide6.QtWidgets import QLabel, QTreeWidget, QWidget
+from PySide6.QtWidgets import QLabel, QTableWidget, QWidget
 
 from ihcq_gui import __version__
 from ihcq_gui.gui.shell.about import show_about
@@ -45,9 +45,11 @@ def test_every_imported_library_is_a_dependency():
 def test_the_about_box_has_the_version_and_a_licence_for_each_dependency(qtbot):
     qtbot.addWidget(parent := QWidget())
     show_about(parent)
-    table = parent.findChild(QTreeWidget)
-    rows = map(table.topLevelItem, range(table.topLevelItemCount()))
-    assert names(PROJECT["dependencies"]) <= names(row.text(0) for row in rows if row.text(1))
+    table = parent.findChild(QTableWidget)
+    rows = [
+        [table.item(row, column).text() for column in (0, 1)] for row in range(table.rowCount())
+    ]
+    assert names(PROJECT["dependencies"]) <= names(name for name, licence in rows if licence)
     assert f"IHCQ {__version__}" in [label.text() for label in parent.findChildren(QLabel)]
 
 

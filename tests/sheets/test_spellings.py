@@ -131,7 +131,8 @@ def test_utf_8_is_never_taken_for_windows_text(tmp_path, note):
         ("cp1252", ["5 µg/mL"]),
     ],
 )
-def test_windows_text_is_read_in_its_code_page(sheet, encoding, tissues):
+def test_windows_text_is_read_in_the_computers_code_page(sheet, monkeypatch, encoding, tissues):
+    monkeypatch.setattr("ihcq_gui.sheets.grid._CODE_PAGE", encoding)
     rows = "".join(f"{n}.png;{tissue}\r\n" for n, tissue in enumerate(tissues))
     samples = read_samples(sheet(f"image;tissue\r\n{rows}", encoding))
     assert [each.tissue for each in samples] == tissues
