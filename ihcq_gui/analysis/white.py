@@ -29,7 +29,9 @@ MAX_TILE_SHARE = 0.4
 MIN_STRAIGHT_SHARE = 0.85
 BURNT_OUT = 254
 NEARLY_BURNT_OUT = 250
-MAX_OVEREXPOSURE = 1.12
+MAX_OVEREXPOSURE = 1.09
+TRUST_IN_CAST = 0.25
+"""Channels that are burnt out are guessed one by one, and a false cast would read as DAB."""
 MAX_LONE_OVEREXPOSURE = 1.03
 GAP_PX = 7
 """JPEG keeps the colour of a patch this wide, and smears that of a single pixel."""
@@ -110,7 +112,9 @@ def estimate_white(rgb: Rgb, unscanned: Mask, roughness: Plane) -> Plane:
         return glass
     patches = _patches(rgb, unscanned)
     gaps = _gaps(patches)
-    white = _without_stain(gaps, patches)
+    # Where glass is burnt out, the brightest that is left is its rim, and holds no stain.
+    burnt_glass = gaps.min() >= NEARLY_BURNT_OUT and 1 - scanned.mean() >= AMPLE_GLASS_FRACTION
+    white = gaps if burnt_glass else _without_stain(gaps, patches)
     if glass is None:
         return white.astype(np.float32)
     # A sudden switch would let a little compression or noise change every measure.
@@ -154,7 +158,11 @@ def _gaps(patches: Rgb) -> Floats:
     levels = np.array([_burnt_out_level(channel) for channel in patches[::3].T])
     # One channel that is burnt out alone is tinted glass, which lies just past the limit.
     most = MAX_LONE_OVEREXPOSURE * max(np.median(levels), NEARLY_BURNT_OUT)
-    return np.asarray(np.maximum(brightest, np.minimum(levels, most)))
+    levels = np.minimum(levels, most)
+    if (burnt := levels > NEARLY_BURNT_OUT).any():
+        mean = levels[burnt].mean()
+        levels[burnt] = mean + TRUST_IN_CAST * (levels[burnt] - mean)
+    return np.asarray(np.maximum(brightest, levels))
 
 
 def _burnt_out_level(levels: np.ndarray) -> float:

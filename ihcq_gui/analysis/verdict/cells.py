@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ihcq_gui.analysis.arrays import Ints, Mask, Plane
+from ihcq_gui.analysis.arrays import Ints
 from ihcq_gui.analysis.filters import blurred, disc, eroded, scaled
 from ihcq_gui.analysis.regions.result import Segmentation
 from ihcq_gui.analysis.regions.settings import Marker
+from ihcq_gui.analysis.verdict.rays import around, cast_rays, crests_along, stain_along
 
 # Tuned on the HER2 cores and fields, and on three cores with a nuclear marker.
 NUCLEUS_SIGMA_UM = 1.6
@@ -23,22 +24,14 @@ RIM_UM = 1.5
 MIN_DENSITY = 0.03
 """A paler spot is a gap between stained cells."""
 CORE_RADIUS_UM = 1.5
-CONFLUENT_DAB = 1.2
-"""This dense, membranes run together and no ridge is left to find."""
-CHROMA_SIGMA_UM = 1.0
-HAEMATOXYLIN_DARKNESS = 1.27
-"""A unit of it takes as much luminance as this much DAB."""
-MAX_GREYING = 0.05
-"""What JPEG quality 75 takes from a membrane. Stronger grey is chromatin."""
 GAP_RADIUS_UM = 2.0
 NEIGHBOURHOOD_UM = 8.0
 COHESION_RANGE = (0.1, 0.25)
 """Counterstain in the palest gaps over its mean: less in loose stroma, more in epithelium."""
-RAYS = 16
 MIN_SEEN = 0.75
 """However many rays the image's edge cuts, this share of them count."""
-REACH_UM = {Marker.MEMBRANE: (1.5, 10.0), Marker.CYTOPLASM: (2.5, 7.0)}
-"""Where each stain is sought, as a distance from the cell's centre."""
+FULLY_STAINED = 0.5
+"""A cell with less of its outline stained counts for that much less of its crest."""
 
 MIN_INTENSITY = {
     Marker.MEMBRANE: (0.05, 0.09, 0.43),
@@ -61,6 +54,7 @@ class Cells:
     centres: Ints
     """(n, 2): row and column on the grid of the segmentation."""
     intensity: NDArray[np.float32]
+    """The DAB density of its stain, above the non-specific."""
     completeness: NDArray[np.float32]
     """The share of directions in which stain is met."""
     levels: Ints
@@ -77,13 +71,14 @@ def find_cells(regions: Segmentation, marker: Marker, non_specific: float) -> Ce
     core = np.argwhere(disc(CORE_RADIUS_UM / regions.mpp))
     core -= core.max() // 2
     haematoxylin, nuclear_dab = (
-        plane.take(_around(centres, core, plane.shape)).mean(axis=1)
+        plane.take(around(centres, core, plane.shape)).mean(axis=1)
         for plane in (regions.haematoxylin, regions.dab)
     )
     if marker is Marker.NUCLEAR:
         stain, cut = nuclear_dab[:, None], np.zeros((len(centres), 1), bool)
     else:
-        stain, cut = _along_rays(regions, centres, marker)
+        places, cut = cast_rays(regions, centres, marker)
+        stain = stain_along(regions, places, marker)
     stain = stain - non_specific
     stain[stain < MIN_INTENSITY[marker][0]] = 0
     # A ray that leaves the image before it meets stain says nothing, and in a patch many do.
@@ -96,6 +91,8 @@ def find_cells(regions: Segmentation, marker: Marker, non_specific: float) -> Ce
     weight = np.ones(len(centres), np.float32)
     if marker is Marker.MEMBRANE:
         weight = np.maximum(_in_a_sheet(regions, centres), levels > 0)
+        crest = np.maximum(crests_along(regions, places) - non_specific, 0)
+        intensity = crest * np.minimum(completeness / FULLY_STAINED, 1)
     return Cells(centres, intensity, completeness, levels, haematoxylin, nuclear_dab, weight)
 
 
@@ -131,36 +128,3 @@ def _centres(regions: Segmentation, marker: Marker) -> Ints:
         return centres
     least = np.clip(MIN_RELATIVE_PROMINENCE * np.percentile(prominence, 90), *PROMINENCE_RANGE)
     return np.asarray(centres[prominence >= least])
-
-
-def _along_rays(regions: Segmentation, centres: Ints, marker: Marker) -> tuple[Plane, Mask]:
-    """The specific stain in each direction, and whether the image ends first. Both (cells, rays).
-
-    It is a membrane's peak, or cytoplasm's mean.
-    """
-    near, far = REACH_UM[marker]
-    angles = np.arange(RAYS) * 2 * np.pi / RAYS
-    steps = np.arange(near / regions.mpp, far / regions.mpp + 1)
-    offsets = np.column_stack([np.sin(angles), np.cos(angles)])[:, None] * steps[:, None]
-    ends = centres[:, None] + offsets[:, -1]
-    cut = ((ends < 0) | (ends >= regions.dab.shape)).any(axis=2)
-    places = _around(centres, offsets.reshape(-1, 2).round().astype(np.int64), regions.dab.shape)
-    places = places.reshape(-1, RAYS, len(steps))
-    dab = regions.dab.take(places)
-    met = regions.foreground.take(places) | (dab > CONFLUENT_DAB)
-    if marker is Marker.MEMBRANE:
-        # Compression greys a thin line but keeps it dark, and the grey unmixes as haematoxylin.
-        around = blurred(regions.haematoxylin, CHROMA_SIGMA_UM / regions.mpp)
-        grey = HAEMATOXYLIN_DARKNESS * (regions.haematoxylin.take(places) - around.take(places))
-        dab += grey.clip(-MAX_GREYING, MAX_GREYING)
-        return np.asarray((dab * met).max(axis=2)), cut
-    dab *= met
-    return np.asarray(dab.sum(axis=2) / np.maximum(met.sum(axis=2), 1), np.float32), cut
-
-
-def _around(centres: Ints, offsets: Ints, shape: tuple[int, ...]) -> Ints:
-    """Flat indices, (cells, offsets), held inside the image."""
-    rows, columns = (
-        (centres[:, axis, None] + offsets[:, axis]).clip(0, shape[axis] - 1) for axis in (0, 1)
-    )
-    return np.asarray(rows * shape[1] + columns)

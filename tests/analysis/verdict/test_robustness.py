@@ -69,3 +69,11 @@ def test_the_white_of_a_grey_field_is_grey():
     grey = np.repeat(Section().picture(0.3 * Section().grain)[..., 1:2], 3, axis=2)
     white = estimate_white(grey, find_unscanned(grey), measure_roughness(grey, (80, 80)))
     assert np.ptp(white) == 0
+
+
+def test_haze_beside_glass_that_a_scanner_made_white_is_read_in_full():
+    section = Section()
+    clefts = (section.x % 36 < 5) & (section.y % 36 < 24)
+    rgb = section.picture(0.15, tissue=section.ellipse(130, 130) & ~clefts)
+    whitened = cv2.multiply(rgb, (*(259 / rgb[:9, :9].mean(axis=(0, 1))).tolist(), 0))
+    assert read(whitened).non_specific == pytest.approx(0.15, abs=0.015)
