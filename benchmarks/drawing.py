@@ -19,10 +19,10 @@ from ihcq_gui.simulation.field import draw_field
 from ihcq_gui.simulation.titration import MPP, Design, typical_stain, write_titration
 from ihcq_gui.simulation.tma import TmaDesign, write_tma
 from ihcq_gui.study.measurements import Measurement, load_features, store_measurements
-from ihcq_gui.workflows.batch import ALL_CORES
-from ihcq_gui.workflows.demo import build_demo
-from ihcq_gui.workflows.inventory import take_inventory
-from ihcq_gui.workflows.stamping import look_at_files
+from ihcq_gui.workflows.running.batch import ALL_CORES
+from ihcq_gui.workflows.samples.demo import build_demo
+from ihcq_gui.workflows.samples.inventory import take_inventory
+from ihcq_gui.workflows.samples.stamping import look_at_files
 
 _GLASS = 243
 

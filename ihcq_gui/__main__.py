@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ihcq_gui.cli.app import execute
 from ihcq_gui.logs import start_logging
-from ihcq_gui.workflows.batch import Workers
+from ihcq_gui.workflows.running.batch import Workers
 
 _EXIT_WAIT_S = 2.0
 

@@ -12,16 +12,19 @@ from ihcq_gui.analysis.verdict.scales import Expected
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.progress import Cancelled
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows import analysing, antibodies, assessing, maps, pipeline
-from ihcq_gui.workflows.batch import Failure, Workers
-from ihcq_gui.workflows.borrowing import use_model
-from ihcq_gui.workflows.importing import import_sheets
-from ihcq_gui.workflows.monitoring import control_charts
+from ihcq_gui.workflows.measurement import analysing, assessing
+from ihcq_gui.workflows.monitor.monitoring import control_charts
+from ihcq_gui.workflows.paired import antibodies
+from ihcq_gui.workflows.protocol import pipeline
+from ihcq_gui.workflows.protocol.suggesting import suggest
+from ihcq_gui.workflows.protocol.windows import find_windows, windows_from_sheet
+from ihcq_gui.workflows.quality.borrowing import use_model
+from ihcq_gui.workflows.quality.scoring import score
+from ihcq_gui.workflows.quality.training import train
 from ihcq_gui.workflows.reporting.report import write_report
-from ihcq_gui.workflows.scoring import score
-from ihcq_gui.workflows.suggesting import suggest
-from ihcq_gui.workflows.training import train
-from ihcq_gui.workflows.windows import find_windows, windows_from_sheet
+from ihcq_gui.workflows.running.batch import Failure, Workers
+from ihcq_gui.workflows.samples.importing import import_sheets
+from ihcq_gui.workflows.tissue_maps import maps
 
 __all__ = [
     "Cancelled",

@@ -18,7 +18,7 @@ from ihcq_gui.analysis.tissue_maps.classifier import (
 )
 from ihcq_gui.analysis.tissue_maps.preparation import WHITE, prepare
 from ihcq_gui.study.codec import encode
-from ihcq_gui.workflows.dab_training import CLASSIFIER_FILE
+from ihcq_gui.workflows.tissue_maps.dab_training import CLASSIFIER_FILE
 
 REAL, SIMULATED = 3000, 6000
 """Pixels of each dye."""

@@ -28,7 +28,7 @@ from ihcq_gui.cli.console import print_json, tell
 from ihcq_gui.cli.help import Command, Overview
 from ihcq_gui.cli.options import with_workers
 from ihcq_gui.errors import IhcqError
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start here": [launch.gui, launch.demo, study.run, assess.assess],

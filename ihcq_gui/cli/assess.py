@@ -9,10 +9,10 @@ from ihcq_gui.analysis.regions.settings import Area, ForegroundRule, Marker, Seg
 from ihcq_gui.analysis.verdict.scales import Expected
 from ihcq_gui.cli.console import Output, finish, progress_bars, table
 from ihcq_gui.cli.options import Images, Json
-from ihcq_gui.workflows.batch import ALL_CORES, Failure, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Failure, Workers
 
 if TYPE_CHECKING:
-    from ihcq_gui.workflows.assessing import Assessment
+    from ihcq_gui.workflows.measurement.assessing import Assessment
 
 _MEASURES = (
     *("area", "signal", "noise", "contrast", "level", "percent_positive", "h_score", "cells"),
@@ -53,7 +53,7 @@ def assess(
 ) -> None:
     """Measure and grade images, with no study and no labels."""
     from ihcq_gui.study.settings import MeasurementSettings
-    from ihcq_gui.workflows import assessing
+    from ihcq_gui.workflows.measurement import assessing
 
     if mpp is not None and not 0 < mpp < float("inf"):
         raise BadParameter("A pixel size is above zero.", param_hint="--mpp")

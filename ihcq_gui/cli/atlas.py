@@ -28,7 +28,7 @@ def atlas(
     Without --tissue or --all, it lists the tissues and downloads no image.
     """
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.atlas import SERVER, download_folder, import_atlas, look_up
+    from ihcq_gui.workflows.samples.atlas import SERVER, download_folder, import_atlas, look_up
 
     entry = look_up(gene, download_folder(study), server or SERVER)
     if tissue:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars, table
 from ihcq_gui.cli.options import Json, StudyPath
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 
 def relink(
@@ -18,7 +18,7 @@ def relink(
 ) -> None:
     """Find images that have moved, by their content."""
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows import relinking
+    from ihcq_gui.workflows.samples import relinking
 
     with progress_bars() as progress:
         result = relinking.relink(Study.open(path), folder, workers=workers, progress=progress)
@@ -35,8 +35,8 @@ def review(
 ) -> None:
     """List the labels whose image has changed since."""
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.reviewing import confirm_labels, to_review
-    from ihcq_gui.workflows.stamping import look_at_files
+    from ihcq_gui.workflows.samples.reviewing import confirm_labels, to_review
+    from ihcq_gui.workflows.samples.stamping import look_at_files
 
     study = Study.open(path)
     with progress_bars() as progress:

@@ -8,7 +8,7 @@ from typer import Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars
 from ihcq_gui.cli.options import Json, StudyPath
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 
 def colours(
@@ -37,8 +37,8 @@ def colours(
     from ihcq_gui.records import Source
     from ihcq_gui.study.file import Study
     from ihcq_gui.study.settings import load_settings
-    from ihcq_gui.workflows.colours import estimate_colours, pick_colour
-    from ihcq_gui.workflows.editing import set_measurement_settings
+    from ihcq_gui.workflows.measurement.colours import estimate_colours, pick_colour
+    from ihcq_gui.workflows.samples.editing import set_measurement_settings
 
     study = Study.open(path)
     with study.reading() as db:

@@ -8,16 +8,16 @@ from typer import Argument, Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars, table
 from ihcq_gui.cli.options import Json, StudyPath
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 if TYPE_CHECKING:
-    from ihcq_gui.workflows.agreement import Agreement
+    from ihcq_gui.workflows.labels.agreement import Agreement
 
 
 def agreement(path: StudyPath, as_json: Json = False) -> None:
     """Print how well the raters agree."""
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.raters import compare_raters
+    from ihcq_gui.workflows.labels.raters import compare_raters
 
     raters = compare_raters(Study.open(path))
     result: dict[str, object] = {"raters": raters.votes}
@@ -36,7 +36,7 @@ def labels(
 ) -> None:
     """Write the labels as a sheet."""
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.exchange import export_labels
+    from ihcq_gui.workflows.labels.exchange import export_labels
 
     count = export_labels(Study.open(path), sheet)
     finish(Output({"labels": count}, [f"Wrote {count} labels to {sheet}."]), as_json)
@@ -53,7 +53,7 @@ def blind(
 ) -> None:
     """Write a blinded copy for a rater on another computer."""
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.exchange import write_blinded_copy
+    from ihcq_gui.workflows.labels.exchange import write_blinded_copy
 
     study = Study.open(path)
     with progress_bars() as progress:
@@ -72,7 +72,7 @@ def merge(
 ) -> None:
     """Take back the labels of a blinded copy."""
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.exchange import merge_blinded_copy
+    from ihcq_gui.workflows.labels.exchange import merge_blinded_copy
 
     merged = merge_blinded_copy(Study.open(path), copy)
     finish(Output(asdict(merged), [merged.sentence]), as_json)

@@ -11,7 +11,7 @@ from typer import Argument, Context, Option
 from ihcq_gui.cli.console import finish, progress_bars, tell
 from ihcq_gui.cli.options import Json
 from ihcq_gui.errors import IhcqError
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 OpenWindow: TypeAlias = Callable[[Sequence[Path], Workers], None]
 
@@ -43,8 +43,8 @@ def demo(
     """Try IHCQ on a simulated study."""
     from ihcq_gui.cli.outputs.pipeline import run_output
     from ihcq_gui.cli.outputs.study import failures_of
-    from ihcq_gui.workflows.demo import build_demo
-    from ihcq_gui.workflows.pipeline import run
+    from ihcq_gui.workflows.protocol.pipeline import run
+    from ihcq_gui.workflows.samples.demo import build_demo
 
     with progress_bars() as progress:
         study = build_demo(folder, progress=progress)

@@ -8,7 +8,7 @@ from typer import Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars, table
 from ihcq_gui.cli.options import Images, Json
-from ihcq_gui.workflows.batch import ALL_CORES, Failure, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Failure, Workers
 
 _MEASURES = ("fractions", "core_fractions", "under_dab")
 
@@ -28,7 +28,7 @@ def maps(
     """Split images into lumen, stroma, nuclei and DAB."""
     from ihcq_gui.analysis.tissue_maps.result import CLASS_TITLES
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.maps import map_images
+    from ihcq_gui.workflows.tissue_maps.maps import map_images
 
     with progress_bars() as progress:
         results = map_images(

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ihcq_gui.cli.console import finish, progress_bars
 from ihcq_gui.cli.options import Json
 from ihcq_gui.errors import IhcqError
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 
 def match(
@@ -23,7 +23,7 @@ def match(
 ) -> None:
     """Find adjacent sections, and say whether they are stained alike."""
     from ihcq_gui.cli.outputs.matching import matching_output
-    from ihcq_gui.workflows.opening import is_study
+    from ihcq_gui.workflows.samples.opening import is_study
 
     given = [Path(image) for image in images]
     if any(map(is_study, given)):
@@ -34,8 +34,8 @@ def match(
     if summary:
         raise IhcqError("--summary needs a study, whose sheet names the antibody of each image.")
     from ihcq_gui.images.files import find_images
-    from ihcq_gui.workflows.maps import dab_classifier
-    from ihcq_gui.workflows.matching import match_images
+    from ihcq_gui.workflows.paired.matching import match_images
+    from ihcq_gui.workflows.tissue_maps.maps import dab_classifier
 
     paths = find_images(given)
     if len(paths) < 2:
@@ -51,7 +51,7 @@ def match(
 def _match_study(path: Path, summary: Path | None, as_json: bool, workers: Workers) -> None:
     from ihcq_gui.cli.outputs.matching import matching_output
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.antibodies import match_study, write_summary
+    from ihcq_gui.workflows.paired.antibodies import match_study, write_summary
 
     study = Study.open(path)
     with progress_bars() as progress:
@@ -74,7 +74,7 @@ def register(
     """Align two sections, and carry points from one to the other."""
     from ihcq_gui.cli.outputs.matching import registration_output
     from ihcq_gui.sheets.points import read_points
-    from ihcq_gui.workflows import registering
+    from ihcq_gui.workflows.paired import registering
 
     marked = read_points(points) if points else None
     found = registering.register(fixed, moving)

@@ -8,12 +8,12 @@ from typer import BadParameter, Option
 
 from ihcq_gui.cli.console import finish, progress_bars, tell
 from ihcq_gui.cli.options import Json, StudyPath
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 if TYPE_CHECKING:
     from ihcq_gui.records import Sample
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.controls import Control
+    from ihcq_gui.workflows.monitor.controls import Control
 
 
 def monitor(
@@ -54,8 +54,8 @@ def monitor(
     from ihcq_gui.cli.outputs.monitoring import monitoring_output
     from ihcq_gui.cli.outputs.study import failures_of, of_study
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows import comparing, monitoring
-    from ihcq_gui.workflows.analysing import analyse
+    from ihcq_gui.workflows.measurement.analysing import analyse
+    from ihcq_gui.workflows.monitor import comparing, monitoring
 
     adding = add is not None or add_new
     if (date or lot) and not adding:
@@ -89,7 +89,7 @@ def _add(
     date: datetime.date | None,
     lot: str | None,
 ) -> list["Sample"]:
-    from ihcq_gui.workflows.new_runs import add_arrivals, find_arrivals, watched_folders
+    from ihcq_gui.workflows.monitor.new_runs import add_arrivals, find_arrivals, watched_folders
 
     folders = dict.fromkeys(controls, folder) if folder else watched_folders(study, controls)
     if not folders:

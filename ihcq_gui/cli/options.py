@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ihcq_gui.workflows.batch import Workers
+from ihcq_gui.workflows.running.batch import Workers
 
 StudyPath = Annotated[Path, Argument(metavar="STUDY", help="The study file, NAME.ihcq.")]
 Images = Annotated[list[str], Argument(metavar="IMAGE...", help="Image files, or folders of them.")]

@@ -7,7 +7,7 @@ from typer import Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars
 from ihcq_gui.cli.options import Json, StudyPath
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 Save = Annotated[Path | None, Option("--save", metavar="MODEL", help="Write the model to a file.")]
 Compare = Annotated[
@@ -34,8 +34,8 @@ def train(
     from ihcq_gui.errors import NotEnoughDataError
     from ihcq_gui.study.file import Study
     from ihcq_gui.study.model_file import check_destination, write_model
-    from ihcq_gui.workflows.experiments import run_experiments
-    from ihcq_gui.workflows.pipeline import update_scores
+    from ihcq_gui.workflows.protocol.pipeline import update_scores
+    from ihcq_gui.workflows.quality.experiments import run_experiments
 
     study = Study.open(path)
     if save:
@@ -65,8 +65,8 @@ def score(
     from ihcq_gui.cli.outputs.quality import scores_output
     from ihcq_gui.cli.outputs.study import failures_of, of_study
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.borrowing import use_model
-    from ihcq_gui.workflows.pipeline import update_scores
+    from ihcq_gui.workflows.protocol.pipeline import update_scores
+    from ihcq_gui.workflows.quality.borrowing import use_model
 
     study = Study.open(path)
     if model:

@@ -7,10 +7,10 @@ from typer import Argument, Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars
 from ihcq_gui.cli.options import Json, Source
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 if TYPE_CHECKING:
-    from ihcq_gui.workflows.exporting.destinations import Written
+    from ihcq_gui.workflows.destinations import Written
     from ihcq_gui.workflows.reporting.source import ReportSource
 
 

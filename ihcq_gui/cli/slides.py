@@ -30,8 +30,8 @@ def dearray(
 ) -> None:
     """Find and name the cores of a tissue microarray."""
     from ihcq_gui.sheets.tma_map import read_tma_map
-    from ihcq_gui.workflows import dearraying
-    from ihcq_gui.workflows.dividing import core_region
+    from ihcq_gui.workflows.slides import dearraying
+    from ihcq_gui.workflows.slides.dividing import core_region
 
     described = read_tma_map(tma_map) if tma_map else {}
     try:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ihcq_gui.cli.console import Output, finish, progress_bars
 from ihcq_gui.cli.options import Json, Labels, StudyPath
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 _SAMPLES_HELP = "A sample sheet, or a folder of images."
 
@@ -25,8 +25,8 @@ def run(
     """
     from ihcq_gui.cli.outputs.pipeline import run_output
     from ihcq_gui.cli.outputs.study import failures_of
-    from ihcq_gui.workflows import pipeline
-    from ihcq_gui.workflows.importing import import_sheets
+    from ihcq_gui.workflows.protocol import pipeline
+    from ihcq_gui.workflows.samples.importing import import_sheets
 
     study = import_sheets(out, samples, labels).study
     with progress_bars() as progress:
@@ -41,7 +41,7 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Create a study, or add samples and labels to one."""
-    from ihcq_gui.workflows.importing import import_sheets
+    from ihcq_gui.workflows.samples.importing import import_sheets
 
     totals = import_sheets(path, samples, labels)
     text = f"{totals.study.path.name} has {totals.samples} samples and {totals.labels} labels."
@@ -52,7 +52,7 @@ def analyse(path: StudyPath, as_json: Json = False, workers: Workers = ALL_CORES
     """Measure the images that are new or have changed."""
     from ihcq_gui.cli.outputs.study import analysis_output, failures_of, of_study
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows import analysing
+    from ihcq_gui.workflows.measurement import analysing
 
     study = Study.open(path)
     with progress_bars() as progress:

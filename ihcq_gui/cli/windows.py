@@ -9,11 +9,11 @@ from typer import Option
 from ihcq_gui.cli.console import Output, finish, progress_bars
 from ihcq_gui.cli.options import Json, Source
 from ihcq_gui.errors import IhcqError
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 if TYPE_CHECKING:
-    from ihcq_gui.workflows.overrides import Overrides
-    from ihcq_gui.workflows.windows import Windows
+    from ihcq_gui.workflows.protocol.overrides import Overrides
+    from ihcq_gui.workflows.protocol.windows import Windows
 
 
 _Tissues = Annotated[
@@ -66,7 +66,7 @@ def window(
     Options stand in for the choices that the study keeps, and do not change them.
     """
     from ihcq_gui.cli.outputs.windows import windows_output
-    from ihcq_gui.workflows.overrides import Overrides
+    from ihcq_gui.workflows.protocol.overrides import Overrides
 
     overrides = Overrides(
         min_quality=min_quality,
@@ -110,8 +110,8 @@ def suggest(
     For a new antibody give no study, but its data sheet's advice: --around 1:200 --time 30min.
     """
     from ihcq_gui.cli.outputs.windows import plan_output
-    from ihcq_gui.workflows import suggesting
-    from ihcq_gui.workflows.overrides import Overrides
+    from ihcq_gui.workflows.protocol import suggesting
+    from ihcq_gui.workflows.protocol.overrides import Overrides
 
     def deliver(plan: suggesting.Plan) -> Output:
         if out:
@@ -150,9 +150,9 @@ def _answer(
     from ihcq_gui.cli.outputs.study import failures_of, of_study
     from ihcq_gui.sheets.grid import SHEET_SUFFIXES
     from ihcq_gui.study.file import Study
-    from ihcq_gui.workflows.choices import Choices, load_choices
-    from ihcq_gui.workflows.pipeline import run
-    from ihcq_gui.workflows.windows import windows_from_sheet
+    from ihcq_gui.workflows.protocol.choices import Choices, load_choices
+    from ihcq_gui.workflows.protocol.pipeline import run
+    from ihcq_gui.workflows.protocol.windows import windows_from_sheet
 
     if path.suffix.lower() in SHEET_SUFFIXES:
         windows = windows_from_sheet(path, choices=overrides.applied(Choices()))

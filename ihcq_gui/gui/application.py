@@ -16,7 +16,7 @@ from ihcq_gui import __version__
 from ihcq_gui.gui.shell.about import application_icon
 from ihcq_gui.gui.shell.window import MainWindow
 from ihcq_gui.gui.tasks import Lane
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 _COLLECT_INTERVAL_MS = 500
 _SWITCH_INTERVAL_S = 0.0002

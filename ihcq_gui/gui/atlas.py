@@ -21,7 +21,7 @@ from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.names import fold
 from ihcq_gui.phrases import counted
-from ihcq_gui.workflows import atlas
+from ihcq_gui.workflows.samples import atlas
 
 _INTRODUCTION = (
     "Choose a gene’s XML file, or type its Ensembl id. Looking up an id goes online; "

@@ -12,9 +12,9 @@ from ihcq_gui.gui.thumbnails import Thumbnails
 from ihcq_gui.progress import Progress
 from ihcq_gui.records import Sample
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
-from ihcq_gui.workflows.overview import Overview, overview
-from ihcq_gui.workflows.pipeline import run
+from ihcq_gui.workflows.protocol.pipeline import run
+from ihcq_gui.workflows.quality.overview import Overview, overview
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 T = TypeVar("T")
 

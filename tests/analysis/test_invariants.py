@@ -19,8 +19,8 @@ from ihcq_gui.analysis.tissue_maps.posterior import posterior_maps
 from ihcq_gui.errors import ImageError, NotEnoughDataError
 from ihcq_gui.records import Sample
 from ihcq_gui.study.settings import MeasurementSettings
-from ihcq_gui.workflows.dab_training import shipped_classifier
-from ihcq_gui.workflows.measuring import measure
+from ihcq_gui.workflows.measurement.measuring import measure
+from ihcq_gui.workflows.tissue_maps.dab_training import shipped_classifier
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=25)
 REAL = immunohistochemistry()

@@ -10,7 +10,7 @@ from ihcq_gui.analysis.shapes import Box
 from ihcq_gui.simulation.field import draw_field
 from ihcq_gui.simulation.staining import Stain
 from ihcq_gui.study.settings import MeasurementSettings
-from ihcq_gui.workflows.assessing import assess
+from ihcq_gui.workflows.measurement.assessing import assess
 
 
 def estimate(rgb, marker=Marker.NUCLEAR):

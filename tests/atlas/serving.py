@@ -73,7 +73,7 @@ def atlas_server(monkeypatch):
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "*")
-        monkeypatch.setattr("ihcq_gui.workflows.atlas.SERVER", server.url)
+        monkeypatch.setattr("ihcq_gui.workflows.samples.atlas.SERVER", server.url)
         monkeypatch.setattr("ihcq_gui.atlas.download.RETRY_WAITS_S", (0, 0))
         cores = [
             ("HPA1", "breast", "7", "/1/10_A_1_1.jpg"),

@@ -1,5 +1,5 @@
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.quality.overview import overview
 from tests.atlas.serving import GENE, atlas_server, gene_xml  # noqa: F401
 
 

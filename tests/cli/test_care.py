@@ -8,10 +8,10 @@ from ihcq_gui.simulation import controls, paired, titration
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.files import load_stamps
 from ihcq_gui.study.locations import note_folder
-from ihcq_gui.workflows.demo import build_demo
-from ihcq_gui.workflows.labelling import begin_round, save_round
-from ihcq_gui.workflows.overview import overview
-from ihcq_gui.workflows.rounds import Plan
+from ihcq_gui.workflows.labelling.rounds import Plan
+from ihcq_gui.workflows.labelling.sitting import begin_round, save_round
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.samples.demo import build_demo
 
 
 @pytest.fixture

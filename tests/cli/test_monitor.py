@@ -10,10 +10,10 @@ from ihcq_gui.simulation import controls
 from ihcq_gui.simulation.field import draw_field
 from ihcq_gui.simulation.staining import Stain
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.analysing import analyse
-from ihcq_gui.workflows.editing import edit_samples, remove_samples
-from ihcq_gui.workflows.importing import import_sheets
-from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.measurement.analysing import analyse
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.samples.editing import edit_samples, remove_samples
+from ihcq_gui.workflows.samples.importing import import_sheets
 
 
 def day(number):

@@ -2,8 +2,8 @@ import pytest
 import typer.main
 
 from ihcq_gui.cli.app import app, execute
-from ihcq_gui.workflows import batch
-from ihcq_gui.workflows.batch import Workers
+from ihcq_gui.workflows.running import batch
+from ihcq_gui.workflows.running.batch import Workers
 
 COMMANDS = typer.main.get_command(app).commands
 

@@ -17,9 +17,9 @@ from ihcq_gui.study.corrections import store_corrections
 from ihcq_gui.study.labels import append_labels, load_labels
 from ihcq_gui.study.samples import load_samples, mark_removed, update_samples
 from ihcq_gui.study.settings import SETTINGS, load_settings
-from ihcq_gui.workflows.batch import ALL_CORES
+from ihcq_gui.workflows.protocol.windows import find_windows
 from ihcq_gui.workflows.reporting.report import compose
-from ihcq_gui.workflows.windows import find_windows
+from ihcq_gui.workflows.running.batch import ALL_CORES
 
 MARKUP = '#panic("x") *b* $1 ]'
 

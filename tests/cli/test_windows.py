@@ -9,9 +9,9 @@ from ihcq_gui.analysis.parameters.appraisal import Box
 from ihcq_gui.analysis.parameters.criteria import Criteria
 from ihcq_gui.analysis.parameters.design import AmountUnit
 from ihcq_gui.cli.app import execute
-from ihcq_gui.workflows.choices import Choices, Subject, load_choices, store_choices
-from ihcq_gui.workflows.editing import edit_samples
-from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.protocol.choices import Choices, Subject, load_choices, store_choices
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.samples.editing import edit_samples
 
 HEADER = "tissue,dilution,concentration_ug_ml,time_min,retrieval,qv"
 

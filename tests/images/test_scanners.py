@@ -13,10 +13,10 @@ from ihcq_gui.progress import unwatched
 from ihcq_gui.records import Source
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.files import load_stamps
-from ihcq_gui.workflows.batch import ALL_CORES
-from ihcq_gui.workflows.importing import add_images
-from ihcq_gui.workflows.relinking import relink
-from ihcq_gui.workflows.stamping import look_at_files
+from ihcq_gui.workflows.running.batch import ALL_CORES
+from ihcq_gui.workflows.samples.importing import add_images
+from ihcq_gui.workflows.samples.relinking import relink
+from ihcq_gui.workflows.samples.stamping import look_at_files
 from tests.images.scanners import MPP, write_mrxs, write_ndpi, write_scn
 
 RGB = immunohistochemistry()[:128, :256].copy()

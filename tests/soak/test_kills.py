@@ -12,13 +12,13 @@ from ihcq_gui.records import Contrast, Quality
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.labels import load_history
 from ihcq_gui.study.measurements import drop_measurements, load_features, measured_keys
-from ihcq_gui.workflows.analysing import analyse
-from ihcq_gui.workflows.importing import import_sheets
-from ihcq_gui.workflows.labelling import begin_round
-from ihcq_gui.workflows.overview import overview
-from ihcq_gui.workflows.pipeline import update_scores
-from ihcq_gui.workflows.rounds import Plan, is_complete
-from ihcq_gui.workflows.training import MODEL
+from ihcq_gui.workflows.labelling.rounds import Plan, is_complete
+from ihcq_gui.workflows.labelling.sitting import begin_round
+from ihcq_gui.workflows.measurement.analysing import analyse
+from ihcq_gui.workflows.protocol.pipeline import update_scores
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.quality.training import MODEL
+from ihcq_gui.workflows.samples.importing import import_sheets
 from tests.soak import victims
 
 _START_TIMEOUT_S = 120
@@ -36,8 +36,8 @@ class Killer:
             self._context.set_forkserver_preload(
                 [
                     "ihcq_gui.analysis.quality.training",
-                    "ihcq_gui.workflows.measuring",
-                    "ihcq_gui.workflows.pipeline",
+                    "ihcq_gui.workflows.measurement.measuring",
+                    "ihcq_gui.workflows.protocol.pipeline",
                 ]
             )
 

@@ -3,9 +3,9 @@
 import random
 
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.analysing import analyse
-from ihcq_gui.workflows.importing import import_sheets
-from ihcq_gui.workflows.training import train
+from ihcq_gui.workflows.measurement.analysing import analyse
+from ihcq_gui.workflows.quality.training import train
+from ihcq_gui.workflows.samples.importing import import_sheets
 
 RATER = "Killed"
 LABELS_A_SITTING = 8
@@ -37,7 +37,7 @@ def labelling(pipe, path, settings):
 
     from ihcq_gui.gui.application import collect_garbage_on_gui_thread
     from ihcq_gui.gui.shell.window import MainWindow
-    from ihcq_gui.workflows.overview import overview
+    from ihcq_gui.workflows.quality.overview import overview
 
     def wait_until(condition):
         while not condition():

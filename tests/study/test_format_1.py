@@ -13,11 +13,14 @@ from ihcq_gui.study.corrections import load_corrections
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.labels import load_history, load_labels
 from ihcq_gui.study.samples import load_samples
-from ihcq_gui.workflows import antibodies, choices, comparing, inclusion, inventory, monitoring
-from ihcq_gui.workflows.labelling import begin_round
-from ihcq_gui.workflows.overview import overview
-from ihcq_gui.workflows.pipeline import update_scores
-from ihcq_gui.workflows.rounds import Plan
+from ihcq_gui.workflows.labelling.rounds import Plan
+from ihcq_gui.workflows.labelling.sitting import begin_round
+from ihcq_gui.workflows.monitor import comparing, monitoring
+from ihcq_gui.workflows.paired import antibodies
+from ihcq_gui.workflows.protocol import choices
+from ihcq_gui.workflows.protocol.pipeline import update_scores
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.samples import inclusion, inventory
 
 RATER, DAY = "Simulated rater D", datetime.date(2024, 3, 25)
 

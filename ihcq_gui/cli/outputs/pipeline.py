@@ -5,7 +5,7 @@ from ihcq_gui.cli.outputs.quality import scores_output, training_output
 from ihcq_gui.cli.outputs.study import analysis_output, of_study
 from ihcq_gui.cli.outputs.windows import windows_output
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.pipeline import Results
+from ihcq_gui.workflows.protocol.pipeline import Results
 
 
 def run_output(study: Study, results: Results) -> Output:

@@ -9,10 +9,10 @@ from ihcq_gui.study.file import Study
 from ihcq_gui.study.labels import load_labels
 from ihcq_gui.study.model_file import ModelCard, Performance
 from ihcq_gui.study.samples import load_samples
-from ihcq_gui.workflows.experiments import Experiment, comparison
-from ihcq_gui.workflows.pipeline import Scored
-from ihcq_gui.workflows.readiness import unlabelled_note
-from ihcq_gui.workflows.scoring import Scores
+from ihcq_gui.workflows.protocol.pipeline import Scored
+from ihcq_gui.workflows.quality.experiments import Experiment, comparison
+from ihcq_gui.workflows.quality.readiness import unlabelled_note
+from ihcq_gui.workflows.quality.scoring import Scores
 
 _BORROWED = "Nothing was trained: the study uses a model from a file."
 

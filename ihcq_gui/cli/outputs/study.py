@@ -3,7 +3,7 @@
 from ihcq_gui.cli.console import Output
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.settings import load_settings
-from ihcq_gui.workflows.analysing import Analysis
+from ihcq_gui.workflows.measurement.analysing import Analysis
 
 STALE = "These results are stale: the model is older than the labels or samples."
 

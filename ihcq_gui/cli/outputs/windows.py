@@ -7,10 +7,10 @@ from ihcq_gui.analysis.parameters.window import Recommendation
 from ihcq_gui.analysis.parameters.wording import describe, describe_assurance, describe_criteria
 from ihcq_gui.cli.console import Output, table
 from ihcq_gui.cli.outputs.study import STALE
-from ihcq_gui.workflows.accounting import describe_data
-from ihcq_gui.workflows.scoring import label_free_note
-from ihcq_gui.workflows.suggesting import Plan
-from ihcq_gui.workflows.windows import Level, Windows
+from ihcq_gui.workflows.protocol.accounting import describe_data
+from ihcq_gui.workflows.protocol.suggesting import Plan
+from ihcq_gui.workflows.protocol.windows import Level, Windows
+from ihcq_gui.workflows.quality.scoring import label_free_note
 
 
 def windows_output(windows: Windows) -> Output:

@@ -7,7 +7,7 @@ from ihcq_gui.analysis.matching.matrix import Matrix, arrange
 from ihcq_gui.analysis.matching.result import Pair, Verdict
 from ihcq_gui.records import Sample
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.antibodies import (
+from ihcq_gui.workflows.paired.antibodies import (
     Overrulings,
     StudyMatching,
     load_overrulings,

@@ -6,7 +6,7 @@ from PySide6.QtGui import QUndoCommand
 
 from ihcq_gui.gui.session import Session
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.antibodies import Overrulings, overrule
+from ihcq_gui.workflows.paired.antibodies import Overrulings, overrule
 
 Change = Callable[[Overrulings], Overrulings]
 

@@ -17,7 +17,7 @@ from ihcq_gui.gui.antibodies.points import ask_to_carry_points
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.widgets.splitter import remembered_splitter
 from ihcq_gui.gui.widgets.text import label, tooltip
-from ihcq_gui.workflows.antibodies import Overrulings
+from ihcq_gui.workflows.paired.antibodies import Overrulings
 
 _JOIN, _NEXT = "Group these two", "Next disagreement"
 _OUT = ("Take first out", "Take second out")

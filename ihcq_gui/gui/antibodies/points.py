@@ -11,8 +11,8 @@ from ihcq_gui.records import Sample
 from ihcq_gui.sheets.points import read_points
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.exporting.destinations import sparing_inputs
-from ihcq_gui.workflows.registering import Registered, register
+from ihcq_gui.workflows.destinations import sparing_inputs
+from ihcq_gui.workflows.paired.registering import Registered, register
 
 
 def ask_to_carry_points(session: Session, parent: QWidget, fixed: Sample, moving: Sample) -> None:

@@ -22,7 +22,12 @@ from ihcq_gui.gui.tissue_maps.page import MapsPage
 from ihcq_gui.gui.widgets.messages import Banner, EmptyState, Remedy
 from ihcq_gui.gui.widgets.saving import SHEETS, ask_save_path, beside
 from ihcq_gui.gui.widgets.text import label
-from ihcq_gui.workflows.antibodies import Overrulings, match_study, samples_to_match, write_summary
+from ihcq_gui.workflows.paired.antibodies import (
+    Overrulings,
+    match_study,
+    samples_to_match,
+    write_summary,
+)
 
 _MATCH, _RESET = "Match sections", "Reset groups"
 _EXPORT, _ATLAS = "Export summary…", "Import from the atlas…"

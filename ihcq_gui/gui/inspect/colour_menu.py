@@ -20,7 +20,7 @@ from ihcq_gui.records import Source
 from ihcq_gui.study.file import Study
 
 if TYPE_CHECKING:
-    from ihcq_gui.workflows.colours import Pickable
+    from ihcq_gui.workflows.measurement.colours import Pickable
 
 _PICKS: "dict[Pickable, tuple[str, str]]" = {
     "haematoxylin": ("Pick haematoxylin", "nuclei that have no DAB"),
@@ -54,7 +54,7 @@ class ColourMenu(QMenu):
         colours = self._form.settings.colours
 
         def work(study: Study, progress: Progress) -> Colours:
-            from ihcq_gui.workflows.colours import estimate_colours
+            from ihcq_gui.workflows.measurement.colours import estimate_colours
 
             return estimate_colours(study, colours, progress)
 
@@ -87,7 +87,7 @@ class ColourMenu(QMenu):
         colours = self._form.settings.colours
 
         def work(_progress: Progress) -> Colours:
-            from ihcq_gui.workflows.colours import pick_colour
+            from ihcq_gui.workflows.measurement.colours import pick_colour
 
             return pick_colour(source, area, what, colours)
 

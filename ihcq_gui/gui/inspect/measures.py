@@ -12,7 +12,7 @@ from ihcq_gui.gui.inspect import wording
 from ihcq_gui.gui.inspect.pane import SamplePane
 from ihcq_gui.gui.inspect.sources import MEASURES
 from ihcq_gui.gui.widgets.text import label
-from ihcq_gui.workflows.scoring import Scores
+from ihcq_gui.workflows.quality.scoring import Scores
 
 _QUALITY = "QV in the study"
 

@@ -25,7 +25,7 @@ from ihcq_gui.sheets.captions import caption
 from ihcq_gui.study.settings import MeasurementSettings
 
 if TYPE_CHECKING:
-    from ihcq_gui.workflows.measuring import PixelSize
+    from ihcq_gui.workflows.measurement.measuring import PixelSize
 
 _PATIENCE_MS = 100
 """The last picture stays this long, so that the view does not blink between quick ones."""

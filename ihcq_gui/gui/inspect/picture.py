@@ -29,7 +29,7 @@ class OpenPicture:
 
 def open_picture(source: Source) -> OpenPicture:
     from ihcq_gui.images.reader import open_slide
-    from ihcq_gui.workflows.measuring import place_of
+    from ihcq_gui.workflows.measurement.measuring import place_of
 
     slide = open_slide(source)
     small = slide.size[0] * slide.size[1] <= MAX_PIXELS_AT_ONCE

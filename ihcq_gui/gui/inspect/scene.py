@@ -30,7 +30,7 @@ from ihcq_gui.study.settings import MeasurementSettings
 
 if TYPE_CHECKING:
     from ihcq_gui.analysis.regions.section import Section
-    from ihcq_gui.workflows.measuring import PixelSize
+    from ihcq_gui.workflows.measurement.measuring import PixelSize
 
 __all__ = ["Findings", "Spot", "Survey", "examine", "find_pixel_size", "open_picture"]
 
@@ -176,7 +176,7 @@ class Findings(Outlines):
 def find_pixel_size(
     picture: OpenPicture, given_mpp: float | None, settings: MeasurementSettings
 ) -> "PixelSize":
-    from ihcq_gui.workflows.measuring import pixel_size
+    from ihcq_gui.workflows.measurement.measuring import pixel_size
 
     return pixel_size(given_mpp, picture.slide, settings)
 
@@ -189,7 +189,7 @@ def examine(
     progress: Progress = unwatched,
 ) -> Findings | Survey:
     from ihcq_gui.analysis.verdict.pooling import PooledReading
-    from ihcq_gui.workflows.measuring import section_of
+    from ihcq_gui.workflows.measurement.measuring import section_of
 
     section = section_of(picture.slide, given_mpp, settings, corrections, progress)
     if section.overview is None:

@@ -30,7 +30,7 @@ from ihcq_gui.sheets.quantities import parse_mpp
 from ihcq_gui.study.settings import MeasurementSettings
 
 if TYPE_CHECKING:
-    from ihcq_gui.workflows.measuring import PixelSize
+    from ihcq_gui.workflows.measurement.measuring import PixelSize
 
 _CHOICES: dict[str, tuple[str, dict[Any, str]]] = {
     "area": (

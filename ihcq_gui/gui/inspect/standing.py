@@ -6,7 +6,7 @@ from ihcq_gui.gui.inspect import wording
 from ihcq_gui.gui.inspect.commands import Include
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.widgets.text import label
-from ihcq_gui.workflows.scoring import UNFAMILIAR
+from ihcq_gui.workflows.quality.scoring import UNFAMILIAR
 
 
 class Standing(QWidget):

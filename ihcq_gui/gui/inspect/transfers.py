@@ -14,8 +14,8 @@ from ihcq_gui.gui.widgets.saving import ask_save_path, beside
 from ihcq_gui.progress import Progress
 from ihcq_gui.records import Sample
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.correcting import read_corrections
-from ihcq_gui.workflows.exporting.destinations import Written, sample_stems
+from ihcq_gui.workflows.destinations import Written, sample_stems
+from ihcq_gui.workflows.measurement.correcting import read_corrections
 
 
 class Transfers:

@@ -8,8 +8,8 @@ from ihcq_gui.analysis.verdict.judging import Verdict
 from ihcq_gui.analysis.verdict.reading import Reading
 from ihcq_gui.gui.inspect.scene import Spot
 from ihcq_gui.gui.inspect.sources import Measure
-from ihcq_gui.workflows.predicting import Source
-from ihcq_gui.workflows.scoring import Score
+from ihcq_gui.workflows.quality.predicting import Source
+from ihcq_gui.workflows.quality.scoring import Score
 
 NOT_MEASURED = "–"
 SIDES = "Left", "Right"

@@ -11,9 +11,9 @@ from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.tasks import Lane
 from ihcq_gui.records import Contrast, Label, Quality
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.guidance import Guide
-from ihcq_gui.workflows.labelling import Sitting, save_round
-from ihcq_gui.workflows.rounds import Order, Round, Turn, is_complete
+from ihcq_gui.workflows.labelling.guidance import Guide
+from ihcq_gui.workflows.labelling.rounds import Order, Round, Turn, is_complete
+from ihcq_gui.workflows.labelling.sitting import Sitting, save_round
 
 _LABELS_PER_SUGGESTION = 3
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from ihcq_gui.gui.actions import Action, install
 from ihcq_gui.gui.viewer.keys import install_zoom
 from ihcq_gui.records import Contrast, Quality
-from ihcq_gui.workflows.labelling import REASONS
+from ihcq_gui.workflows.labelling.sitting import REASONS
 
 if TYPE_CHECKING:
     from ihcq_gui.gui.label.page import RoundPage

@@ -19,7 +19,7 @@ from ihcq_gui.gui.viewer.viewer import Viewer
 from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.records import Contrast, LabelKind, Quality, Sample
 from ihcq_gui.sheets.captions import caption
-from ihcq_gui.workflows.rounds import LOOKAHEAD
+from ihcq_gui.workflows.labelling.rounds import LOOKAHEAD
 
 
 class RoundPage(QWidget):

@@ -11,7 +11,7 @@ from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.gui.widgets.panel import SidePanel
 from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.records import Contrast, Label, Quality
-from ihcq_gui.workflows.labelling import REASONS
+from ihcq_gui.workflows.labelling.sitting import REASONS
 
 
 class AnswerPanel(SidePanel):

@@ -93,7 +93,7 @@ class Pictures(QObject):
 
 def _load(sample: Sample, settings: MeasurementSettings, _progress: Progress) -> Preview:
     from ihcq_gui.images.reader import open_slide
-    from ihcq_gui.workflows.measuring import pixel_size
+    from ihcq_gui.workflows.measurement.measuring import pixel_size
 
     with open_slide(sample.source) as slide:
         rgb = slide.overview(OVERVIEW_PX)

@@ -7,9 +7,9 @@ from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.names import fold
 from ihcq_gui.phrases import counted
 from ihcq_gui.records import LabelKind
-from ihcq_gui.workflows.overview import Overview
-from ihcq_gui.workflows.rounds import Order, Plan, is_complete
-from ihcq_gui.workflows.titrations import of_titration
+from ihcq_gui.workflows.labelling.rounds import Order, Plan, is_complete
+from ihcq_gui.workflows.quality.overview import Overview
+from ihcq_gui.workflows.samples.titrations import of_titration
 
 
 class StartCard(QFrame):

@@ -19,9 +19,9 @@ from ihcq_gui.gui.tasks import Lane
 from ihcq_gui.gui.widgets.messages import Banner, EmptyState, Remedy
 from ihcq_gui.gui.widgets.stack import show_only
 from ihcq_gui.gui.widgets.text import button, label
-from ihcq_gui.workflows.labelling import Sitting, begin_round
-from ihcq_gui.workflows.raters import Raters, compare_raters
-from ihcq_gui.workflows.rounds import Order
+from ihcq_gui.workflows.labelling.rounds import Order
+from ihcq_gui.workflows.labelling.sitting import Sitting, begin_round
+from ihcq_gui.workflows.labels.raters import Raters, compare_raters
 
 
 class LabelStep(Step):

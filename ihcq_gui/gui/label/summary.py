@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QScrollArea, QVBoxLayout, QWidget
 
 from ihcq_gui.gui.widgets.text import label
-from ihcq_gui.workflows.raters import Raters, TextTable
+from ihcq_gui.workflows.labels.raters import Raters, TextTable
 
 _KEY = (
     "Alpha and kappa are 1 for full agreement and 0 for chance. “With others” is how often a "

@@ -11,13 +11,13 @@ from ihcq_gui.gui.widgets.saving import SHEETS, ask_save_path, beside
 from ihcq_gui.phrases import counted
 from ihcq_gui.progress import Progress
 from ihcq_gui.study.file import SUFFIX, Study
-from ihcq_gui.workflows.exchange import (
+from ihcq_gui.workflows.labels.exchange import (
     Blinded,
     export_labels,
     merge_blinded_copy,
     write_blinded_copy,
 )
-from ihcq_gui.workflows.importing import import_sheets
+from ihcq_gui.workflows.samples.importing import import_sheets
 
 _FAILURES_SHOWN = 5
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from ihcq_gui.gui.label.keys import ANSWERS
 from ihcq_gui.phrases import counted
 from ihcq_gui.records import Label, LabelKind
-from ihcq_gui.workflows.rounds import Round, Turn, is_complete
+from ihcq_gui.workflows.labelling.rounds import Round, Turn, is_complete
 
 SETTLED = "More labels no longer move the window. You can stop here."
 

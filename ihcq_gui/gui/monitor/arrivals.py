@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
 from ihcq_gui.gui.widgets.dialog import Dialog
 from ihcq_gui.gui.widgets.fields import DateField
 from ihcq_gui.gui.widgets.text import label
-from ihcq_gui.workflows.new_runs import Arrivals
+from ihcq_gui.workflows.monitor.new_runs import Arrivals
 
 
 class ArrivalsDialog(Dialog):

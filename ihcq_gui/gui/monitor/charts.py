@@ -18,8 +18,8 @@ from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.records import Sample
 from ihcq_gui.report.figures.monitoring import CHART_KEY, control_chart
-from ihcq_gui.workflows.monitoring import ControlChart, set_baseline
-from ihcq_gui.workflows.new_runs import Arrivals, add_arrivals, find_arrivals
+from ihcq_gui.workflows.monitor.monitoring import ControlChart, set_baseline
+from ihcq_gui.workflows.monitor.new_runs import Arrivals, add_arrivals, find_arrivals
 
 
 class ChartsPage(QWidget):

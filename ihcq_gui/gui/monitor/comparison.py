@@ -13,7 +13,7 @@ from ihcq_gui.gui.widgets.gallery import Gallery
 from ihcq_gui.gui.widgets.panel import SidePanel
 from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.report.figures.monitoring import comparison_figure
-from ihcq_gui.workflows.comparing import Comparisons, set_comparison
+from ihcq_gui.workflows.monitor.comparing import Comparisons, set_comparison
 
 _EXPLANATION = (
     "The two are equivalent when the whole interval lies within the shaded margin. Images are"

@@ -10,7 +10,7 @@ from ihcq_gui.gui import theme
 from ihcq_gui.gui.widgets.fields import DateField, choice
 from ihcq_gui.gui.widgets.panel import SidePanel
 from ihcq_gui.gui.widgets.text import button, label, tooltip
-from ihcq_gui.workflows.monitoring import ControlChart
+from ihcq_gui.workflows.monitor.monitoring import ControlChart
 
 _SAMPLE = Qt.ItemDataRole.UserRole
 _NO_FOLDER = "Choose the folder in which this control's new images arrive."

@@ -9,8 +9,8 @@ from ihcq_gui.gui.monitor.comparison import ComparisonPage
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.step import Step
 from ihcq_gui.gui.widgets.messages import EmptyState, Remedy
-from ihcq_gui.workflows.comparing import Comparisons, comparisons
-from ihcq_gui.workflows.monitoring import ControlChart, control_charts
+from ihcq_gui.workflows.monitor.comparing import Comparisons, comparisons
+from ihcq_gui.workflows.monitor.monitoring import ControlChart, control_charts
 
 _NEEDS_DATES = (
     "Controls need dates",

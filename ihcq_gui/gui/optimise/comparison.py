@@ -7,8 +7,8 @@ from ihcq_gui.gui.optimise.wording import FIGURES, box_figures
 from ihcq_gui.gui.tasks import TaskRunner
 from ihcq_gui.gui.widgets.figure import FigureView
 from ihcq_gui.gui.widgets.table import FigureTable
-from ihcq_gui.workflows.exploring import compare_levels
-from ihcq_gui.workflows.windows import Windows
+from ihcq_gui.workflows.protocol.exploring import compare_levels
+from ihcq_gui.workflows.protocol.windows import Windows
 
 
 class Comparison(QWidget):

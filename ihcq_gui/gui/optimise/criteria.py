@@ -23,7 +23,7 @@ from ihcq_gui.errors import IhcqError
 from ihcq_gui.gui.glossary import explanation
 from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.gui.widgets.text import label
-from ihcq_gui.workflows.overrides import parse_drift
+from ihcq_gui.workflows.protocol.overrides import parse_drift
 
 _AIMS = {
     Aim.WIDEST: "Widest window",

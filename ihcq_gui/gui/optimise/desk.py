@@ -11,9 +11,9 @@ from ihcq_gui.analysis.parameters.criteria import Criteria
 from ihcq_gui.analysis.parameters.window import Recommendation
 from ihcq_gui.gui.session import Session
 from ihcq_gui.progress import Progress
-from ihcq_gui.workflows.choices import Choices, store_choices
-from ihcq_gui.workflows.exploring import Scene, View, set_scene, view_of
-from ihcq_gui.workflows.windows import Windows, find_windows, windows_from_sheet
+from ihcq_gui.workflows.protocol.choices import Choices, store_choices
+from ihcq_gui.workflows.protocol.exploring import Scene, View, set_scene, view_of
+from ihcq_gui.workflows.protocol.windows import Windows, find_windows, windows_from_sheet
 
 
 class Desk(QObject):

@@ -16,7 +16,7 @@ from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.report.figures.surface.chart import Cell
 from ihcq_gui.report.figures.surface.maps import Layer
 from ihcq_gui.report.figures.surface.overlay import KEY
-from ihcq_gui.workflows.exploring import View
+from ihcq_gui.workflows.protocol.exploring import View
 
 if TYPE_CHECKING:
     from ihcq_gui.analysis.parameters.bootstrap import Wander

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ihcq_gui.workflows.overview import Overview
+from ihcq_gui.workflows.quality.overview import Overview
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,8 +17,8 @@ from ihcq_gui.gui.optimise.wording import FIGURES, box_figures
 from ihcq_gui.gui.widgets.fields import choice
 from ihcq_gui.gui.widgets.panel import SidePanel
 from ihcq_gui.gui.widgets.text import button, label, tooltip
-from ihcq_gui.workflows.accounting import describe_data, set_aside
-from ihcq_gui.workflows.windows import Windows
+from ihcq_gui.workflows.protocol.accounting import describe_data, set_aside
+from ihcq_gui.workflows.protocol.windows import Windows
 
 
 class WindowPanel(SidePanel):

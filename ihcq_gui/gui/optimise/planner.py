@@ -14,10 +14,10 @@ from ihcq_gui.gui.widgets.table import FigureTable
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.progress import Progress
 from ihcq_gui.report.figures.drawing import Drawing
-from ihcq_gui.workflows import suggesting
-from ihcq_gui.workflows.exploring import View, draw_plan
-from ihcq_gui.workflows.suggesting import Plan
-from ihcq_gui.workflows.windows import Windows
+from ihcq_gui.workflows.protocol import suggesting
+from ihcq_gui.workflows.protocol.exploring import View, draw_plan
+from ihcq_gui.workflows.protocol.suggesting import Plan
+from ihcq_gui.workflows.protocol.windows import Windows
 
 _COLUMNS = ("", "Setting", "What it does")
 _NEXT = "These settings would sharpen the window most. Stain each on: {}."

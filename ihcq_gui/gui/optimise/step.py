@@ -35,10 +35,10 @@ from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.progress import Progress
 from ihcq_gui.sheets.grid import SHEET_SUFFIXES
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.accounting import set_aside
-from ihcq_gui.workflows.exploring import Scene, resample
-from ihcq_gui.workflows.pipeline import update_scores
-from ihcq_gui.workflows.scoring import label_free_note
+from ihcq_gui.workflows.protocol.accounting import set_aside
+from ihcq_gui.workflows.protocol.exploring import Scene, resample
+from ihcq_gui.workflows.protocol.pipeline import update_scores
+from ihcq_gui.workflows.quality.scoring import label_free_note
 
 if TYPE_CHECKING:
     from ihcq_gui.analysis.parameters.bootstrap import Wander

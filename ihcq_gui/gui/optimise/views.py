@@ -17,7 +17,7 @@ from ihcq_gui.report.figures.surface.chart import Chart
 from ihcq_gui.report.figures.surface.maps import Layer, map_drawing
 from ihcq_gui.report.figures.surface.overlay import Overlay, overlay_marks
 from ihcq_gui.report.figures.surface.slices import slice_marks, slices_drawing
-from ihcq_gui.workflows.exploring import View
+from ihcq_gui.workflows.protocol.exploring import View
 
 _REACH_PX = 7
 CLICK_PX = 4

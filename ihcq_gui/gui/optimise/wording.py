@@ -10,7 +10,7 @@ from ihcq_gui.analysis.parameters.wording import (
     describe_setting,
 )
 from ihcq_gui.report.figures.surface.chart import Cell
-from ihcq_gui.workflows.exploring import View
+from ihcq_gui.workflows.protocol.exploring import View
 
 if TYPE_CHECKING:
     from ihcq_gui.analysis.parameters.bootstrap import Wander

@@ -17,7 +17,7 @@ from ihcq_gui.phrases import counted
 from ihcq_gui.sheets.grid import SHEET_SUFFIXES
 from ihcq_gui.sheets.survey import Questions, holds_labels, holds_samples, questions
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.importing import Imported, add_images, import_sheets
+from ihcq_gui.workflows.samples.importing import Imported, add_images, import_sheets
 
 _SHEETS_LOOKED_AT = 8
 

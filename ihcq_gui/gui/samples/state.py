@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ihcq_gui.analysis.regions.result import Status
 from ihcq_gui.phrases import counted
 from ihcq_gui.records import LabelKind
-from ihcq_gui.workflows.overview import Overview
+from ihcq_gui.workflows.quality.overview import Overview
 
 
 class State(NamedTuple):

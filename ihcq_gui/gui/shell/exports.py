@@ -14,10 +14,10 @@ from ihcq_gui.gui.widgets.messages import Banner
 from ihcq_gui.gui.widgets.outcome import tell_written
 from ihcq_gui.gui.widgets.saving import SHEETS, ask_save_path, beside
 from ihcq_gui.progress import Progress
-from ihcq_gui.workflows.batch import Workers
+from ihcq_gui.workflows.running.batch import Workers
 
 if TYPE_CHECKING:
-    from ihcq_gui.workflows.exporting.destinations import Written
+    from ihcq_gui.workflows.destinations import Written
     from ihcq_gui.workflows.reporting.source import ReportSource
 
 

@@ -13,7 +13,7 @@ from ihcq_gui.gui import theme
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.widgets.dialog import Dialog
 from ihcq_gui.gui.widgets.text import label
-from ihcq_gui.workflows.batch import Workers
+from ihcq_gui.workflows.running.batch import Workers
 
 _THEMES = {"As the system": None, "Light": theme.LIGHT, "Dark": theme.DARK}
 _MOST_JOBS = 256

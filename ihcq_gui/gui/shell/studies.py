@@ -21,10 +21,10 @@ from ihcq_gui.sheets.scores import read_scores
 from ihcq_gui.sheets.table import open_table
 from ihcq_gui.study.backups import Restored, restore
 from ihcq_gui.study.file import SUFFIX, DamagedStudyError, Study
-from ihcq_gui.workflows.demo import build_demo
-from ihcq_gui.workflows.opening import is_study, study_for
-from ihcq_gui.workflows.overview import Overview, overview
-from ihcq_gui.workflows.pipeline import run
+from ihcq_gui.workflows.protocol.pipeline import run
+from ihcq_gui.workflows.quality.overview import Overview, overview
+from ihcq_gui.workflows.samples.demo import build_demo
+from ihcq_gui.workflows.samples.opening import is_study, study_for
 
 _FILTER = f"IHCQ studies (*{SUFFIX})"
 _OPENABLE = f"Studies and sheets ({' '.join(f'*{each}' for each in (SUFFIX, *SHEET_SUFFIXES))})"

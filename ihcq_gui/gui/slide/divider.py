@@ -13,8 +13,8 @@ from ihcq_gui.errors import IhcqError
 from ihcq_gui.gui.session import Session
 from ihcq_gui.phrases import counted
 from ihcq_gui.progress import Progress
-from ihcq_gui.workflows.dividing import add_cores, add_footprints
-from ihcq_gui.workflows.layout import Plan, Revision, replay, revise
+from ihcq_gui.workflows.slides.dividing import add_cores, add_footprints
+from ihcq_gui.workflows.slides.layout import Plan, Revision, replay, revise
 
 
 class _Made(QUndoCommand):
@@ -79,7 +79,7 @@ class Divider(QObject):
 
 
 def _cores(path: Path, progress: Progress) -> Plan:
-    from ihcq_gui.workflows.dearraying import dearray
+    from ihcq_gui.workflows.slides.dearraying import dearray
 
     if not (cores := dearray(path, progress)):
         raise IhcqError("No array of cores was found. Draw the regions by hand instead.")
@@ -87,8 +87,8 @@ def _cores(path: Path, progress: Progress) -> Plan:
 
 
 def _footprints(path: Path, regions: Mapping[str, Shape], progress: Progress) -> Plan:
-    from ihcq_gui.workflows.dearraying import footprints_on, undivided
-    from ihcq_gui.workflows.describing import listed
+    from ihcq_gui.workflows.slides.dearraying import footprints_on, undivided
+    from ihcq_gui.workflows.slides.describing import listed
 
     cores = list(undivided(regions).values())
     if regions and not cores:

@@ -21,9 +21,9 @@ from ihcq_gui.gui.widgets.text import label
 from ihcq_gui.images.coarseness import why_too_coarse
 from ihcq_gui.records import Sample
 from ihcq_gui.sheets.columns import Column
-from ihcq_gui.workflows import dividing
-from ihcq_gui.workflows.describing import apply_order
-from ihcq_gui.workflows.layout import Plan, Revision
+from ihcq_gui.workflows.slides import dividing
+from ihcq_gui.workflows.slides.describing import apply_order
+from ihcq_gui.workflows.slides.layout import Plan, Revision
 
 _PAN = "Drag with the right button to pan."
 _TOOLS = {

@@ -19,9 +19,9 @@ from ihcq_gui.sheets.geojson import write_geojson
 from ihcq_gui.sheets.grid import SHEET_SUFFIXES
 from ihcq_gui.sheets.tma_map import TmaMap, parse_tma_map, read_tma_map
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.describing import apply_map
-from ihcq_gui.workflows.exporting.destinations import sparing_inputs
-from ihcq_gui.workflows.layout import Plan
+from ihcq_gui.workflows.destinations import sparing_inputs
+from ihcq_gui.workflows.slides.describing import apply_map
+from ihcq_gui.workflows.slides.layout import Plan
 
 GEOJSON_SUFFIXES = (".geojson", ".json")
 
@@ -75,6 +75,6 @@ def _write_regions(path: Path, shapes: list[Shape], study: Study) -> None:
 
 
 def _read_regions(path: Path, slide: Path, _progress: Progress) -> Plan:
-    from ihcq_gui.workflows.dearraying import import_regions
+    from ihcq_gui.workflows.slides.dearraying import import_regions
 
     return import_regions(path, slide)

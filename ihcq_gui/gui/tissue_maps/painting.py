@@ -11,7 +11,7 @@ from ihcq_gui.gui.tissue_maps.scene import PAINT_COLOURS
 from ihcq_gui.gui.tissue_maps.trainer import Trainer
 from ihcq_gui.gui.viewer.brush import BrushTool
 from ihcq_gui.gui.widgets.text import button, label
-from ihcq_gui.workflows.dab_training import DabTraining
+from ihcq_gui.workflows.tissue_maps.dab_training import DabTraining
 
 _KEYS = {Dye.DAB: "D", Dye.HAEMATOXYLIN: "H", Dye.GLASS: "G"}
 

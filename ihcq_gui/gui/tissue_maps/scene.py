@@ -21,7 +21,7 @@ from ihcq_gui.gui.viewer.pyramid import Bytes, Pyramid
 from ihcq_gui.gui.viewer.scale import Scale
 from ihcq_gui.images.reader import open_slide, read_thumbnail
 from ihcq_gui.records import Sample
-from ihcq_gui.workflows.maps import Composition, composition_of, read_for_maps
+from ihcq_gui.workflows.tissue_maps.maps import Composition, composition_of, read_for_maps
 
 PAINT_COLOURS = {Dye.DAB: "#ffd000", Dye.HAEMATOXYLIN: "#cc2fd0", Dye.GLASS: "#00b386"}
 _LARGEST_SHOWN_PX = 3000

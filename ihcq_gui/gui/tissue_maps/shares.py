@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 from ihcq_gui.analysis.tissue_maps.display import CLASS_COLOURS
 from ihcq_gui.analysis.tissue_maps.result import CLASS_TITLES
 from ihcq_gui.gui.widgets.text import label
-from ihcq_gui.workflows.maps import Composition
+from ihcq_gui.workflows.tissue_maps.maps import Composition
 
 _COLUMNS = {
     "Image": "Share of the whole image",

@@ -10,7 +10,7 @@ from ihcq_gui.analysis.tissue_maps.classifier import Dye
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.tissue_maps.scene import OpenSample
 from ihcq_gui.gui.viewer.brush import Stroke
-from ihcq_gui.workflows.dab_training import (
+from ihcq_gui.workflows.tissue_maps.dab_training import (
     DabTraining,
     Retrained,
     load_training,

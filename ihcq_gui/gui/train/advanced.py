@@ -13,10 +13,10 @@ from ihcq_gui.gui.widgets.table import FigureTable
 from ihcq_gui.gui.widgets.text import button, label, tooltip
 from ihcq_gui.progress import Progress
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.analysing import analyse
-from ihcq_gui.workflows.batch import Workers
-from ihcq_gui.workflows.experiments import Experiment, comparison, run_experiments
-from ihcq_gui.workflows.training import Recipe, set_recipe
+from ihcq_gui.workflows.measurement.analysing import analyse
+from ihcq_gui.workflows.quality.experiments import Experiment, comparison, run_experiments
+from ihcq_gui.workflows.quality.training import Recipe, set_recipe
+from ihcq_gui.workflows.running.batch import Workers
 
 _READING = (
     "Each row changes one setting, and shows the indicators' accuracy and each tissue's AUC, out "

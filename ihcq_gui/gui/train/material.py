@@ -9,7 +9,7 @@ from ihcq_gui.analysis.quality.plan import FEW_LABELS
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.widgets.table import FigureTable
 from ihcq_gui.gui.widgets.text import button, label
-from ihcq_gui.workflows.readiness import Readiness
+from ihcq_gui.workflows.quality.readiness import Readiness
 
 _COLUMNS = (
     "Tissue",

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QHBoxLayout, QS
 from ihcq_gui.analysis.features.names import FEATURE_NAMES
 from ihcq_gui.analysis.features.settings import PATCH_SIZES_PX
 from ihcq_gui.gui.widgets.text import label
-from ihcq_gui.workflows.experiments import CHOICES, FAMILY_TITLES
-from ihcq_gui.workflows.training import Recipe
+from ihcq_gui.workflows.quality.experiments import CHOICES, FAMILY_TITLES
+from ihcq_gui.workflows.quality.training import Recipe
 
 _COUNTS = {"tissue_type_features": "Tissue-type features", "contrast_features": "Contrast features"}
 _COLUMNS = 4

@@ -15,8 +15,8 @@ from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.report.figures import training as figures
 from ihcq_gui.report.figures.indicator_map import indicator_map
 from ihcq_gui.report.model_card import RESULT_COLUMNS, result_rows
-from ihcq_gui.workflows.scoring import Scores
-from ihcq_gui.workflows.training import TrainedModel
+from ihcq_gui.workflows.quality.scoring import Scores
+from ihcq_gui.workflows.quality.training import TrainedModel
 
 
 class Results(QWidget):

@@ -24,13 +24,13 @@ from ihcq_gui.progress import Progress
 from ihcq_gui.report.model_card import describe_card
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.model_file import SUFFIX, write_model
-from ihcq_gui.workflows.analysing import analyse
-from ihcq_gui.workflows.batch import Workers
-from ihcq_gui.workflows.borrowing import use_model
-from ihcq_gui.workflows.experiments import Experiment, experiments
-from ihcq_gui.workflows.overview import Overview
-from ihcq_gui.workflows.pipeline import update_scores
-from ihcq_gui.workflows.readiness import Readiness, readiness
+from ihcq_gui.workflows.measurement.analysing import analyse
+from ihcq_gui.workflows.protocol.pipeline import update_scores
+from ihcq_gui.workflows.quality.borrowing import use_model
+from ihcq_gui.workflows.quality.experiments import Experiment, experiments
+from ihcq_gui.workflows.quality.overview import Overview
+from ihcq_gui.workflows.quality.readiness import Readiness, readiness
+from ihcq_gui.workflows.running.batch import Workers
 
 _FILES = f"IHCQ models (*{SUFFIX});;All files (*)"
 _STALE = "Labels, samples or settings have changed, so this model and the window are stale."

@@ -6,7 +6,7 @@ from ihcq_gui.analysis.quality.evaluation import Evaluation
 from ihcq_gui.analysis.quality.report import MetricReport
 from ihcq_gui.phrases import counted
 from ihcq_gui.study.model_file import ModelCard
-from ihcq_gui.workflows.overview import Overview
+from ihcq_gui.workflows.quality.overview import Overview
 
 _CHANCE = 0.5
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QDesktopServices
 from ihcq_gui.gui.widgets.messages import Banner, Remedy
 
 if TYPE_CHECKING:
-    from ihcq_gui.workflows.exporting.destinations import Written
+    from ihcq_gui.workflows.destinations import Written
 
 _FAILURES_SHOWN = 3
 

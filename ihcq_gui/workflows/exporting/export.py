@@ -14,18 +14,17 @@ from ihcq_gui.sheets.region_files import write_region_file
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.samples import load_samples
-from ihcq_gui.workflows.analysing import analyse
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
-from ihcq_gui.workflows.exporting import sheets
-from ihcq_gui.workflows.exporting.destinations import (
-    Inputs,
+from ihcq_gui.workflows.destinations import (
     Written,
     file_stems,
     remember_sheets,
     require_suffix,
 )
-from ihcq_gui.workflows.pipeline import update_scores
-from ihcq_gui.workflows.reporting.source import ReportSource, ScoreSheet
+from ihcq_gui.workflows.exporting import sheets
+from ihcq_gui.workflows.measurement.analysing import analyse
+from ihcq_gui.workflows.protocol.pipeline import update_scores
+from ihcq_gui.workflows.reporting.source import ReportSource, ScoreSheet, inputs_of
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 SHEET_FORMATS = (".csv", ".tsv", ".xlsx")
 _SHEETS = {
@@ -68,7 +67,7 @@ def export(
 ) -> Written:
     """Bring up to date what is `wanted`, and write it."""
     _check(source, wanted)
-    inputs, claimed = Inputs.of(source), dict[str, tuple[Path, Path]]()
+    inputs, claimed = inputs_of(source), dict[str, tuple[Path, Path]]()
     failures: list[tuple[Sample, str]] = []
     with replacing_together() as draft:
 

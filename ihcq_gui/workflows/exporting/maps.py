@@ -10,9 +10,9 @@ from ihcq_gui.progress import Progress
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.samples import load_samples
-from ihcq_gui.workflows.batch import Failure, Workers, map_in_order
-from ihcq_gui.workflows.exporting.destinations import Written, file_stems, sparing_inputs
-from ihcq_gui.workflows.maps import dab_classifier, map_image
+from ihcq_gui.workflows.destinations import Written, file_stems, sparing_inputs
+from ihcq_gui.workflows.running.batch import Failure, Workers, map_in_order
+from ihcq_gui.workflows.tissue_maps.maps import dab_classifier, map_image
 
 
 def export_maps(

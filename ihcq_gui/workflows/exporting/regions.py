@@ -15,17 +15,17 @@ from ihcq_gui.sheets.region_files import write_region_file
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.settings import MeasurementSettings
-from ihcq_gui.workflows.analysing import analyse
-from ihcq_gui.workflows.batch import Failure, Workers, map_in_order
-from ihcq_gui.workflows.exporting.destinations import (
+from ihcq_gui.workflows.destinations import (
     Inputs,
     Written,
     sample_stems,
     stems_of_divided,
 )
-from ihcq_gui.workflows.exporting.masks import MASKS, mask_paths, write_masks
-from ihcq_gui.workflows.inventory import take_inventory
-from ihcq_gui.workflows.measuring import final_regions
+from ihcq_gui.workflows.measurement.analysing import analyse
+from ihcq_gui.workflows.measurement.masks import MASKS, mask_paths, write_masks
+from ihcq_gui.workflows.measurement.measuring import final_regions
+from ihcq_gui.workflows.running.batch import Failure, Workers, map_in_order
+from ihcq_gui.workflows.samples.inventory import take_inventory
 
 
 def write_regions(

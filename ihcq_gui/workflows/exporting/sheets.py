@@ -15,10 +15,10 @@ from ihcq_gui.study.labels import load_labels
 from ihcq_gui.study.measurements import load_features
 from ihcq_gui.study.samples import load_samples
 from ihcq_gui.study.transaction import relative_to
-from ihcq_gui.workflows.exporting.destinations import stems_of_divided
-from ihcq_gui.workflows.inventory import take_inventory
+from ihcq_gui.workflows.destinations import stems_of_divided
+from ihcq_gui.workflows.quality.scoring import score_inventory
 from ihcq_gui.workflows.reporting.findings import current
-from ihcq_gui.workflows.scoring import score_inventory
+from ihcq_gui.workflows.samples.inventory import take_inventory
 
 _MEASURES = (
     *("status", "area", "signal", "noise", "contrast", "level", "percent_positive", "h_score"),

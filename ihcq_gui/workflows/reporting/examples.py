@@ -19,11 +19,11 @@ from ihcq_gui.report.content import Block, Figure, Panel, Section, Text
 from ihcq_gui.report.figures.stains import COLUMNS, FIELD_UM, Field, stain_row
 from ihcq_gui.sheets.captions import caption
 from ihcq_gui.study.settings import MeasurementSettings
-from ihcq_gui.workflows.batch import Failure, Workers, map_in_order
-from ihcq_gui.workflows.inventory import Inventory
-from ihcq_gui.workflows.measuring import final_regions
+from ihcq_gui.workflows.measurement.measuring import final_regions
+from ihcq_gui.workflows.quality.scoring import Score
 from ihcq_gui.workflows.reporting.findings import Findings
-from ihcq_gui.workflows.scoring import Score
+from ihcq_gui.workflows.running.batch import Failure, Workers, map_in_order
+from ihcq_gui.workflows.samples.inventory import Inventory
 
 _MOST_TISSUES = 8
 _FIELD_PX = 360

@@ -7,13 +7,13 @@ from ihcq_gui.progress import Progress
 from ihcq_gui.records import Sample
 from ihcq_gui.sheets.scores import read_scores
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.batch import Workers
-from ihcq_gui.workflows.choices import load_choices
-from ihcq_gui.workflows.inventory import Inventory, take_inventory
-from ihcq_gui.workflows.pipeline import update_scores
+from ihcq_gui.workflows.protocol.choices import load_choices
+from ihcq_gui.workflows.protocol.pipeline import update_scores
+from ihcq_gui.workflows.protocol.windows import Windows, windows_from_scores, windows_of
+from ihcq_gui.workflows.quality.scoring import Score, Scores
 from ihcq_gui.workflows.reporting.source import ScoreSheet
-from ihcq_gui.workflows.scoring import Score, Scores
-from ihcq_gui.workflows.windows import Windows, windows_from_scores, windows_of
+from ihcq_gui.workflows.running.batch import Workers
+from ihcq_gui.workflows.samples.inventory import Inventory, take_inventory
 
 OUT_OF_DATE = "The quality model is out of date, so nothing that rests on it is given."
 _STALE = "stale"

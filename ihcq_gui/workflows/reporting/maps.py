@@ -9,8 +9,8 @@ from ihcq_gui.report.figures.surface.manifold import manifold_drawing
 from ihcq_gui.report.figures.surface.maps import Layer, comparison_drawing, map_drawing
 from ihcq_gui.report.figures.surface.overlay import KEY
 from ihcq_gui.report.figures.surface.slices import slices_drawing
-from ihcq_gui.workflows.exploring import View, compare_levels, explore, resample
-from ihcq_gui.workflows.windows import Windows
+from ihcq_gui.workflows.protocol.exploring import View, compare_levels, explore, resample
+from ihcq_gui.workflows.protocol.windows import Windows
 
 _IN_A_FIGURE = 4
 

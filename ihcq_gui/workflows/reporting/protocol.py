@@ -11,11 +11,11 @@ from ihcq_gui.phrases import counted
 from ihcq_gui.records import Sample
 from ihcq_gui.report.content import Block, Facts, Section, Table, Text
 from ihcq_gui.sheets.columns import BY_FIELD
-from ihcq_gui.workflows.accounting import set_aside
-from ihcq_gui.workflows.grouping import REAGENTS
-from ihcq_gui.workflows.predicting import Source
+from ihcq_gui.workflows.protocol.accounting import set_aside
+from ihcq_gui.workflows.protocol.grouping import REAGENTS
+from ihcq_gui.workflows.protocol.windows import Level, Windows
+from ihcq_gui.workflows.quality.predicting import Source
 from ihcq_gui.workflows.reporting.findings import Findings
-from ihcq_gui.workflows.windows import Level, Windows
 
 _NAMED = 6
 _SOURCES = {

@@ -10,8 +10,7 @@ from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.records import Sample
 from ihcq_gui.report.content import Report
 from ihcq_gui.report.pdf import write_pdf
-from ihcq_gui.workflows.batch import ALL_CORES, Workers
-from ihcq_gui.workflows.exporting.destinations import Inputs, Written, require_suffix
+from ihcq_gui.workflows.destinations import Written, require_suffix
 from ihcq_gui.workflows.reporting.examples import examples_section
 from ihcq_gui.workflows.reporting.findings import sheet_findings, study_findings
 from ihcq_gui.workflows.reporting.judging import model_section, raters_section
@@ -27,7 +26,8 @@ from ihcq_gui.workflows.reporting.routine import (
     comparisons_section,
     controls_section,
 )
-from ihcq_gui.workflows.reporting.source import ReportSource, ScoreSheet
+from ihcq_gui.workflows.reporting.source import ReportSource, ScoreSheet, inputs_of
+from ihcq_gui.workflows.running.batch import ALL_CORES, Workers
 
 
 def write_report(
@@ -40,7 +40,7 @@ def write_report(
     """Bring a study's results up to date and write its report."""
     pdf = Path(pdf)
     require_suffix(pdf, (".pdf",))
-    inputs = Inputs.of(source)
+    inputs = inputs_of(source)
     inputs.spare(pdf)
     with replacing_together() as draft:
         place = draft(pdf)

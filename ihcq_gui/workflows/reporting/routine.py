@@ -15,10 +15,10 @@ from ihcq_gui.report.content import Block, Figure, Panel, Section, Table, Text
 from ihcq_gui.report.figures.matching import antibody_agreement
 from ihcq_gui.report.figures.monitoring import comparison_figure, control_chart
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.antibodies import StudyMatching, match_study, stored_matching
-from ihcq_gui.workflows.batch import Workers
-from ihcq_gui.workflows.comparing import comparisons
-from ihcq_gui.workflows.monitoring import ControlChart, control_charts
+from ihcq_gui.workflows.monitor.comparing import comparisons
+from ihcq_gui.workflows.monitor.monitoring import ControlChart, control_charts
+from ihcq_gui.workflows.paired.antibodies import StudyMatching, match_study, stored_matching
+from ihcq_gui.workflows.running.batch import Workers
 
 _PRINTED = 30
 

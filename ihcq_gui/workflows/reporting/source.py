@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.choices import Choices
+from ihcq_gui.workflows.destinations import Inputs
+from ihcq_gui.workflows.protocol.choices import Choices
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +18,7 @@ class ScoreSheet:
 
 
 ReportSource: TypeAlias = Study | ScoreSheet
+
+
+def inputs_of(source: ReportSource) -> Inputs:
+    return Inputs.of(source.path if isinstance(source, ScoreSheet) else source)

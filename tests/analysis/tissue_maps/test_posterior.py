@@ -16,7 +16,7 @@ from ihcq_gui.analysis.tissue_maps.posterior import maps_of, posterior_maps
 from ihcq_gui.analysis.tissue_maps.preparation import prepare
 from ihcq_gui.analysis.tissue_maps.result import DAB, LUMEN, NUCLEI, STROMA, Status
 from ihcq_gui.errors import ImageError
-from ihcq_gui.workflows.dab_training import shipped_classifier
+from ihcq_gui.workflows.tissue_maps.dab_training import shipped_classifier
 
 GLASS, PALE_BLUE, BLUE, BROWN = (240, 240, 240), (200, 200, 222), (105, 100, 165), (150, 100, 60)
 Y, X = np.mgrid[:300, :300]

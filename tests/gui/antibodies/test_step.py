@@ -13,12 +13,12 @@ from ihcq_gui.sheets.points import read_points
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.simulation import paired
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.antibodies import match_study
-from ihcq_gui.workflows.batch import ALL_CORES
-from ihcq_gui.workflows.editing import edit_samples
-from ihcq_gui.workflows.importing import import_sheets
-from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.paired.antibodies import match_study
+from ihcq_gui.workflows.quality.overview import overview
 from ihcq_gui.workflows.reporting.routine import antibodies_section
+from ihcq_gui.workflows.running.batch import ALL_CORES
+from ihcq_gui.workflows.samples.editing import edit_samples
+from ihcq_gui.workflows.samples.importing import import_sheets
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from ihcq_gui.analysis.regions.settings import Area
 from ihcq_gui.analysis.regions.summary import RegionSummary
 from ihcq_gui.gui.inspect.wording import finding, quality
 from ihcq_gui.records import Sample
-from ihcq_gui.workflows.scoring import Score, Source
+from ihcq_gui.workflows.quality.scoring import Score, Source
 
 
 @pytest.mark.parametrize(

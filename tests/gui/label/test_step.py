@@ -16,9 +16,9 @@ from ihcq_gui.gui.viewer.camera import Camera
 from ihcq_gui.records import Contrast, Label, LabelKind, Quality
 from ihcq_gui.sheets.captions import caption
 from ihcq_gui.study.labels import load_history, load_labels
-from ihcq_gui.workflows.consensus import consensus
-from ihcq_gui.workflows.overview import overview
-from ihcq_gui.workflows.training import MODEL
+from ihcq_gui.workflows.labels.consensus import consensus
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.quality.training import MODEL
 
 GOOD, BAD = Quality
 HIGH, LOW = Contrast

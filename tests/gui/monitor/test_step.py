@@ -8,11 +8,11 @@ from ihcq_gui.gui.monitor.arrivals import ArrivalsDialog
 from ihcq_gui.gui.monitor.step import MonitorStep
 from ihcq_gui.simulation import controls
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.analysing import analyse
-from ihcq_gui.workflows.comparing import comparisons
-from ihcq_gui.workflows.editing import remove_samples
-from ihcq_gui.workflows.importing import import_sheets
-from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.measurement.analysing import analyse
+from ihcq_gui.workflows.monitor.comparing import comparisons
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.samples.editing import remove_samples
+from ihcq_gui.workflows.samples.importing import import_sheets
 
 
 @pytest.fixture(scope="module")

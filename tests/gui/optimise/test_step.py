@@ -13,13 +13,13 @@ from ihcq_gui.report.figures.rendering import save_figure
 from ihcq_gui.report.figures.surface.manifold import manifold_drawing
 from ihcq_gui.report.figures.surface.maps import Layer, map_drawing
 from ihcq_gui.report.figures.surface.slices import slices_drawing
-from ihcq_gui.workflows.choices import load_choices
-from ihcq_gui.workflows.editing import edit_samples, remove_samples
-from ihcq_gui.workflows.exploring import explore
-from ihcq_gui.workflows.importing import import_sheets
-from ihcq_gui.workflows.overview import Overview, overview
-from ihcq_gui.workflows.scoring import Scores
-from ihcq_gui.workflows.windows import find_windows
+from ihcq_gui.workflows.protocol.choices import load_choices
+from ihcq_gui.workflows.protocol.exploring import explore
+from ihcq_gui.workflows.protocol.windows import find_windows
+from ihcq_gui.workflows.quality.overview import Overview, overview
+from ihcq_gui.workflows.quality.scoring import Scores
+from ihcq_gui.workflows.samples.editing import edit_samples, remove_samples
+from ihcq_gui.workflows.samples.importing import import_sheets
 
 LEFT = Qt.MouseButton.LeftButton
 

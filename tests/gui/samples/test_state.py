@@ -1,6 +1,6 @@
 from ihcq_gui.gui.samples.state import totals
 from ihcq_gui.records import Label, LabelKind, Quality
-from ihcq_gui.workflows.overview import Overview
+from ihcq_gui.workflows.quality.overview import Overview
 
 
 def test_a_ruling_is_not_counted_as_a_label():

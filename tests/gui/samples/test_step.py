@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit
 from ihcq_gui.gui.samples.mapping import MappingDialog
 from ihcq_gui.gui.samples.step import SamplesStep
 from ihcq_gui.study.file import Study
-from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.quality.overview import overview
 
 NAMES = ["LN_1-50_5min.png", "LN_1-200_5min.png", "PT_1-50_10min.png"]
 

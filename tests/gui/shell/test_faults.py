@@ -18,7 +18,7 @@ from ihcq_gui.study.backups import list_backups
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.labels import append_labels
 from ihcq_gui.study.locations import note_folder
-from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.quality.overview import overview
 
 VOTE = Label(1, "Ann", Quality.ACCEPTABLE)
 

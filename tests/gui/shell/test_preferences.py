@@ -1,6 +1,6 @@
 from ihcq_gui.gui.shell.preferences import PreferencesDialog, preferred_workers
-from ihcq_gui.workflows import batch
-from ihcq_gui.workflows.batch import Workers
+from ihcq_gui.workflows.running import batch
+from ihcq_gui.workflows.running.batch import Workers
 
 
 def test_the_workers_are_remembered_and_used(window, study, settle, monkeypatch):

@@ -3,9 +3,9 @@ from PySide6.QtCore import QPoint, Qt
 
 from ihcq_gui.analysis.features.names import Family
 from ihcq_gui.gui.train.step import TrainStep
-from ihcq_gui.workflows.consensus import consensus
-from ihcq_gui.workflows.editing import remove_samples
-from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.labels.consensus import consensus
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.samples.editing import remove_samples
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from ihcq_gui.gui.widgets.figure import FigureView
 from ihcq_gui.gui.widgets.gallery import Gallery
 from ihcq_gui.report.figures.drawing import Hotspot
 from ihcq_gui.report.figures.rendering import save_figure
-from ihcq_gui.workflows.overview import overview
+from ihcq_gui.workflows.quality.overview import overview
 
 
 def two_cells(figure, ink):

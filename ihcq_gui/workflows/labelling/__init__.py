@@ -1,0 +1,1 @@
+"""A rater's sitting: which images come, and in which order."""

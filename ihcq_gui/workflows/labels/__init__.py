@@ -1,0 +1,1 @@
+"""What raters have said, and how far they agree."""

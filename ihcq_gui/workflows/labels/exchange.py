@@ -1,0 +1,183 @@
+"""Labels to and from other people: as a sheet, or through a blinded copy of the study."""
+
+import random
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from ihcq_gui.errors import IhcqError, StudyError
+from ihcq_gui.phrases import counted
+from ihcq_gui.progress import Progress, unwatched
+from ihcq_gui.records import LabelKind, Sample
+from ihcq_gui.sheets.labels import LABEL_HEADER, label_rows
+from ihcq_gui.sheets.table import locate
+from ihcq_gui.sheets.writer import write_table
+from ihcq_gui.study.backups import back_up
+from ihcq_gui.study.documents import Document
+from ihcq_gui.study.file import SUFFIX, Study
+from ihcq_gui.study.labels import (
+    BLINDED_COPY,
+    load_history,
+    load_labels,
+    load_newest,
+    merge_history,
+)
+from ihcq_gui.study.samples import load_samples, store_samples
+from ihcq_gui.study.settings import SETTINGS, load_settings
+from ihcq_gui.workflows.destinations import sparing_inputs
+from ihcq_gui.workflows.running.batch import ALL_CORES, Failure, Workers, map_in_order
+from ihcq_gui.workflows.samples.importing import SampleIndex, known_raters
+from ihcq_gui.workflows.samples.titrations import of_titration
+
+
+@dataclass(frozen=True, slots=True)
+class Blinded:
+    copy: Study
+    samples: int
+    failures: list[tuple[Sample, str]]
+    """The samples that were left out, and why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    changed: int
+    """How many labels are new, different or withdrawn."""
+    raters: tuple[str, ...]
+    """Everyone who labelled in the copy."""
+
+    @property
+    def sentence(self) -> str:
+        if not self.raters:
+            return "Nobody has labelled in this copy yet."
+        if not self.changed:
+            return "Nothing is new: the study has these labels already."
+        return f"Merged {counted(self.changed, 'label')} of {', '.join(self.raters)}."
+
+
+def export_labels(study: Study, sheet: str | Path) -> int:
+    """Write votes, repeats and rulings as a sheet that imports as the same. Returns how many."""
+    sheet = Path(sheet).absolute()
+    with study.reading() as db:
+        samples, labels = load_samples(db), load_labels(db, with_repeats=True)
+    index, names = SampleIndex(samples), {}
+    for each in samples:
+        # The path as it was typed also fits a study on another computer, but may be ambiguous.
+        clear = index.find(locate(sheet, each.image).resolve(), each.image, each.name) == [each.id]
+        names[each.id] = each.image if clear else str(each.path), each.name
+    with sparing_inputs(study, sheet):
+        write_table(sheet, LABEL_HEADER, label_rows(labels, names))
+    return len(labels)
+
+
+def write_blinded_copy(
+    study: Study,
+    folder: str | Path,
+    *,
+    everything: bool = False,
+    workers: Workers = ALL_CORES,
+    progress: Progress = unwatched,
+) -> Blinded:
+    """Write a new folder with a study of bare pixels, tissues and pixel sizes.
+
+    Names and order are random, and the key to them stays in `study`. Tissues that were not
+    titrated are left out, unless `everything` is wanted.
+    """
+    folder = Path(folder).resolve()
+    with study.reading() as db:
+        samples, settings = load_samples(db), load_settings(db)
+    if not samples:
+        raise IhcqError("The study has no samples to copy.")
+    samples = samples if everything else of_titration(samples)
+    # Shuffled first, so that not even the files' times follow the study's order.
+    random.SystemRandom().shuffle(samples)
+    name = secrets.token_hex(16)
+    with _drafting(folder) as draft:
+        results = map_in_order(
+            partial(_blind, folder=draft), samples, "Copying images", workers.local, progress
+        )
+        pairs = list(zip(samples, results, strict=True))
+        blinded = {old.id: new for old, new in pairs if isinstance(new, Sample)}
+        failures = [(old, new.cause) for old, new in pairs if isinstance(new, Failure)]
+        if not blinded:
+            raise IhcqError(f"No image could be copied. {failures[0][0].title}: {failures[0][1]}")
+        copy = Study.create(draft / f"{folder.name}{SUFFIX}")
+        with copy.writing() as db:
+            store_samples(db, blinded.values())
+            SETTINGS.store(db, settings)
+            BLINDED_COPY.store(db, name)
+        with study.writing() as db:
+            _key(name).store(db, {sample.image: key for key, sample in blinded.items()})
+    return Blinded(Study(folder / copy.path.name), len(blinded), failures)
+
+
+def merge_blinded_copy(study: Study, path: str | Path) -> Merged:
+    """Take the labels of a copy, given as its file or folder. Merging again changes nothing."""
+    copy = Study.open(_study_file(Path(path)))
+    with copy.reading() as db:
+        name, history = BLINDED_COPY.load(db), load_history(db)
+        images = {sample.id: sample.image for sample in load_samples(db, with_removed=True)}
+    if name is None:
+        raise StudyError(f"{copy.path.name} is not a blinded copy. Nothing was merged.")
+    with study.writing() as db:
+        if (key := _key(name).load(db)) is None:
+            raise StudyError(
+                f"{copy.path.name} was not made from {study.path.name}. Nothing was merged."
+            )
+        before, raters = set(load_newest(db)), known_raters(db)
+        entries = [
+            entry._replace(label=replace(label, sample_id=own, rater=raters.unify(label.rater)))
+            for entry in history
+            if (label := entry.label).kind is not LabelKind.RULING
+            and (own := key.get(images[label.sample_id]))
+        ]
+        merge_history(db, name, entries)
+        changed = {(each.sample_id, each.rater) for each in set(load_newest(db)) - before}
+    back_up(study.path)
+    return Merged(len(changed), tuple(dict.fromkeys(entry.label.rater for entry in entries)))
+
+
+def _key(copy_name: str) -> Document[dict[str, int]]:
+    """The sample id behind each image of a copy."""
+    return Document(f"key to {copy_name}", dict[str, int])
+
+
+def _study_file(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    if len(found := list(path.glob(f"[!.]*{SUFFIX}"))) != 1:
+        raise StudyError(f"{path} holds {len(found)} studies. Name the copy's {SUFFIX} file.")
+    return found[0]
+
+
+def _blind(sample: Sample, folder: Path) -> Sample:
+    """Only the pixels go into the new file, without loss, and in one format for all."""
+    import imagecodecs
+
+    from ihcq_gui.images.reader import read_image
+
+    picture = read_image(sample.source)
+    image = f"images/{secrets.token_hex(8)}.png"
+    (folder / image).write_bytes(imagecodecs.png_encode(picture.rgb, level=1))
+    return Sample(folder / image, image, tissue=sample.tissue, mpp=sample.mpp or picture.mpp)
+
+
+@contextmanager
+def _drafting(folder: Path) -> Iterator[Path]:
+    """A hidden folder that becomes `folder` if the block ends well."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise IhcqError(f"{folder} exists already. Choose a new or empty folder.")
+    draft = folder.with_name(f".ihcq-{secrets.token_hex(6)}")
+    try:
+        (draft / "images").mkdir(parents=True)
+        yield draft
+        if folder.exists():
+            folder.rmdir()
+        draft.rename(folder)
+    except OSError as error:
+        raise IhcqError(f"Cannot write {folder}: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -1,0 +1,73 @@
+"""Measuring images one by one, with no study."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from ihcq_gui.analysis.regions.stitching import Stitcher
+from ihcq_gui.analysis.verdict.judging import Verdict, judge
+from ihcq_gui.analysis.verdict.pooling import PooledReading
+from ihcq_gui.analysis.verdict.reading import Reading
+from ihcq_gui.images.failures import require_size
+from ihcq_gui.images.reader import open_slide
+from ihcq_gui.progress import Progress, unwatched
+from ihcq_gui.records import Expected
+from ihcq_gui.study.settings import MeasurementSettings
+from ihcq_gui.workflows.measurement.masks import mask_paths, write_masks
+from ihcq_gui.workflows.measurement.measuring import PixelSize, pixel_size, section_of
+from ihcq_gui.workflows.running.batch import ALL_CORES, Failure, Workers
+from ihcq_gui.workflows.running.image_batch import map_files
+from ihcq_gui.workflows.running.relaying import Relay
+
+DEFAULT_SETTINGS = MeasurementSettings()
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    width: int
+    height: int
+    pixel_size: PixelSize
+    reading: Reading
+    verdict: Verdict
+
+
+def assess(
+    images: Iterable[str | Path],
+    settings: MeasurementSettings = DEFAULT_SETTINGS,
+    *,
+    expected: Expected | None = None,
+    masks: Path | None = None,
+    workers: Workers = ALL_CORES,
+    progress: Progress = unwatched,
+) -> dict[Path, Assessment | Failure]:
+    """Measure image files, and the images in folders, and grade them if a level is `expected`.
+
+    `settings.mpp` overrides the files' own pixel size. With `masks`, each image's regions are
+    written to that folder as `STEM.footprint.png` and so on.
+    """
+    relay = Relay(progress, workers)
+    work = partial(_assess, settings, expected, relay.for_tiles)
+    return map_files(work, images, masks, "Assessing", workers, relay.batch)
+
+
+def _assess(
+    settings: MeasurementSettings,
+    expected: Expected | None,
+    progress: Progress,
+    path: Path,
+    masks: Path | None,
+) -> Assessment:
+    with open_slide(path) as slide:
+        if masks:
+            require_size(*slide.size)
+        section = section_of(slide, settings.mpp, settings, progress=progress)
+        pooled, canvas = PooledReading(section), Stitcher(section)
+        for tile in section.tiles(progress):
+            pooled.add(tile)
+            if masks:
+                canvas.add(tile)
+    if masks:
+        write_masks(canvas.regions(), slide.size, mask_paths(masks, path.stem))
+    size, reading = pixel_size(settings.mpp, slide, settings), pooled.reading()
+    return Assessment(*slide.size, size, reading, judge(reading, expected))

@@ -1,0 +1,1 @@
+"""Dated controls: their charts, and comparisons of lots."""

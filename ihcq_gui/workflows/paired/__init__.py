@@ -1,0 +1,1 @@
+"""Adjacent sections, and whether their antibodies agree."""

@@ -1,0 +1,1 @@
+"""From quality values to operating windows."""

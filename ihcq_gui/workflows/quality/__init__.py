@@ -1,0 +1,1 @@
+"""Training quality metrics, and scoring with them."""

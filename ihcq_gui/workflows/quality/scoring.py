@@ -1,0 +1,171 @@
+"""A quality value for each sample of a study."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ihcq_gui.analysis.regions.result import Status
+from ihcq_gui.records import Sample
+from ihcq_gui.study.file import Study, Transaction
+from ihcq_gui.study.model_file import ModelCard, PortableModel
+from ihcq_gui.workflows.labels.consensus import leads
+from ihcq_gui.workflows.quality.borrowing import BORROWED, BorrowedModel
+from ihcq_gui.workflows.quality.predicting import (
+    Source,
+    Value,
+    borrowed_values,
+    label_free_values,
+    own_values,
+    unproven_tissues,
+)
+from ihcq_gui.workflows.quality.training import MODEL, TrainedModel, training_inputs
+from ihcq_gui.workflows.samples.inclusion import RULINGS, objection
+from ihcq_gui.workflows.samples.inventory import Inventory, take_inventory
+from ihcq_gui.workflows.samples.reviewing import review_note
+
+UNFAMILIAR = "unlike_training_data"
+"""The flag of a sample that the model has seen nothing like. It keeps its QV."""
+TO_REVIEW = "labels_to_review"
+BAD_IMAGE = "bad_image"
+_OTHER_METHOD = "The model was trained on images that were measured in another way."
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    sample: Sample
+    qv: float | None
+    """The chance that raters accept the stain."""
+    source: Source | None
+    flags: tuple[str, ...] = ()
+    reason: str = ""
+    """Why there is no `qv`."""
+    objection: str = ""
+    """Why the sample stays off surfaces and charts, whatever its `qv`."""
+    lead: int = 0
+    """The votes for less those against, where `qv` comes from a model that never saw them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    by_id: dict[int, Score] = field(default_factory=dict)
+    model: TrainedModel | None = None
+    """The study's own model, unless a `borrowed` one is in use."""
+    stale: bool = False
+    """Labels, samples or settings have changed, so that the model in use no longer suits them."""
+    borrowed: BorrowedModel | None = None
+
+    @property
+    def card(self) -> ModelCard | None:
+        """Of the model in use."""
+        if self.borrowed:
+            return self.borrowed.portable.card
+        return self.model.card if self.model else None
+
+    @property
+    def portable(self) -> PortableModel | None:
+        """The model in use, as it would be saved."""
+        source = self.borrowed or self.model
+        return source.portable if source else None
+
+    @property
+    def label_free(self) -> tuple[str, ...]:
+        """The tissues that are scored without labels."""
+        scored = (each for each in self.by_id.values() if each.source is Source.LABEL_FREE)
+        return tuple(dict.fromkeys(each.sample.tissue_name for each in scored))
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before relying on these values, in sentences."""
+        samples = [each.sample for each in self.by_id.values()]
+        notes = list(self.borrowed.notes(samples)) if self.borrowed else []
+        if tissues := self.label_free:
+            notes.append(label_free_note(tissues))
+        if count := len(self.unfamiliar):
+            notes.append(
+                f"{count} of {len(samples)} samples {'is' if count == 1 else 'are'} unlike the "
+                "model's training data, where a QV is not to be trusted."
+            )
+        if count := sum(TO_REVIEW in each.flags for each in self.by_id.values()):
+            notes.append(review_note(count))
+        return notes
+
+    @property
+    def unfamiliar(self) -> list[Score]:
+        return [each for each in self.by_id.values() if UNFAMILIAR in each.flags]
+
+
+def score(study: Study) -> Scores:
+    """Score every sample from what the study holds now, without analysing or training."""
+    with study.reading() as db:
+        return score_inventory(db, take_inventory(db))
+
+
+def score_inventory(db: Transaction, inventory: Inventory) -> Scores:
+    """`score`, inside a transaction. This is the one place that chooses where a QV comes from."""
+    values: dict[int, Value] = {}
+    if borrowed := BORROWED.load(db):
+        model, stale = None, not borrowed.fits(inventory.settings.measurement)
+        lack = _OTHER_METHOD if stale else ""
+        if not lack:
+            values = borrowed_values(db, inventory, borrowed)
+    elif model := MODEL.load(db):
+        stale = model.inputs != training_inputs(db, inventory)
+        lack = _OTHER_METHOD if model.method != inventory.method else ""
+        if not lack:
+            values = own_values(db, inventory, model)
+    else:
+        stale, lack = False, "There is no trained metric, and no expected level to judge it by."
+
+    label_free, rulings = label_free_values(inventory), RULINGS.load(db) or {}
+    unproven = unproven_tissues(model, label_free) if model and values else set()
+    by_id, votes = {}, leads(inventory.labels)
+    changed = {label.sample_id for label in inventory.to_review}
+    for sample in inventory.samples:
+        flags, value = _flags(inventory, sample), values.get(sample.id)
+        flags += (TO_REVIEW,) * (sample.id in changed)
+        outdone = sample.tissue_name in unproven and sample.id in label_free
+        if value and not math.isnan(value.qv) and not outdone:
+            flags += (UNFAMILIAR,) * value.unfamiliar + ("stale",) * stale
+        else:
+            value = label_free.get(sample.id)
+        against = objection(inventory.summaries.get(sample.id), rulings.get(sample.id))
+        if value:
+            lead = 0 if value.source is Source.LABEL_FREE else votes.get(sample.id, 0)
+            by_id[sample.id] = Score(sample, value.qv, value.source, flags, "", against, lead)
+        else:
+            reason = _unmeasured(inventory, sample) or lack or _no_metric(sample, borrowed)
+            by_id[sample.id] = Score(sample, None, None, flags, reason, against)
+    return Scores(by_id, model, stale, borrowed)
+
+
+def label_free_note(tissues: Sequence[str]) -> str:
+    return (
+        f"Label-free QV is in use for {', '.join(tissues)}: it compares each stain with what its "
+        "tissue should show. A trained metric takes over once it agrees better with the raters."
+    )
+
+
+def _flags(inventory: Inventory, sample: Sample) -> tuple[str, ...]:
+    flags = ["failed"] if sample.id in inventory.failures else []
+    if summary := inventory.summaries.get(sample.id):
+        if summary.status is not Status.OK:
+            flags.append(summary.status.value)
+        elif summary.signal is None:
+            flags.append("nothing_stained")
+        flags += [kind.value for kind in summary.artefacts] + [BAD_IMAGE] * summary.bad_image
+    return tuple(flags)
+
+
+def _unmeasured(inventory: Inventory, sample: Sample) -> str:
+    summary = inventory.summaries.get(sample.id)
+    if summary is None:
+        return inventory.failures.get(sample.id, "It has not been analysed yet.")
+    if summary.status is Status.NO_TISSUE:
+        return "The image shows no tissue."
+    return "No cells were found to judge." if sample.expected and not summary.cells else ""
+
+
+def _no_metric(sample: Sample, borrowed: BorrowedModel | None) -> str:
+    if borrowed:
+        return borrowed.unknown([sample]) or "The image shows too little tissue."
+    return f"There are too few labels for a metric of {sample.tissue_name}."

@@ -1,0 +1,1 @@
+"""Getting samples into a study, and keeping track of their files."""

@@ -1,0 +1,1 @@
+"""From a slide to samples: its cores, footprints and drawn regions."""

@@ -1,0 +1,134 @@
+"""Splitting a tissue microarray into its cores, and a core into its footprints."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ihcq_gui.analysis.shapes import FOOTPRINT, Box, Shape
+from ihcq_gui.analysis.tma.cores import find_cores
+from ihcq_gui.analysis.tma.footprints import SEARCH_SIDE_PX, find_footprints
+from ihcq_gui.analysis.tma.grid import Core
+from ihcq_gui.analysis.tma.naming import DRAWN, order_of
+from ihcq_gui.errors import SheetError
+from ihcq_gui.images.reader import open_slide
+from ihcq_gui.progress import Progress, tracked, unwatched
+from ihcq_gui.records import Sample
+from ihcq_gui.sheets.geojson import read_geojson, write_geojson
+from ihcq_gui.sheets.tma_map import TmaMap
+from ihcq_gui.study.file import opened_or_created
+from ihcq_gui.study.samples import load_samples
+from ihcq_gui.workflows.slides.describing import apply_map
+from ihcq_gui.workflows.slides.dividing import add_cores, add_footprints, add_regions, core_region
+from ihcq_gui.workflows.slides.layout import MAX_REGIONS, Layout, Plan, coincide, revise
+
+OVERVIEW_SIDE_PX = 2400
+"""On the whole length of a glass slide, a core of 0.6 mm is still 19 px wide."""
+
+
+def dearray(path: Path, progress: Progress = unwatched) -> list[Core]:
+    """The cores of a slide, named by row and column, in reading order."""
+    progress("Finding cores", 0, 1)
+    with open_slide(path) as slide:
+        cores = find_cores(slide.overview(OVERVIEW_SIDE_PX), slide.size)
+    progress("Finding cores", 1, 1)
+    return cores
+
+
+def footprints_on(
+    path: Path, regions: Sequence[Shape], progress: Progress = unwatched
+) -> dict[str, list[Shape]]:
+    """By each region's name, its footprints in reading order: `A1.1`, `A1.2` and so on.
+
+    With no regions the image is taken for one core, whose footprints are `1`, `2` and so on.
+    """
+    found = {}
+    with open_slide(path) as slide:
+        everything = [Shape.rectangle(0, 0, *slide.size)]
+        for region in tracked(regions or everything, "Finding footprints", progress):
+            box, prefix = region.box, f"{region.name}." if region.name else ""
+            rgb = slide.read(box, max(box.width / SEARCH_SIDE_PX, box.height / SEARCH_SIDE_PX, 1))
+            found[region.name] = [
+                replace(shape, name=prefix + shape.name, category=FOOTPRINT)
+                for shape in find_footprints(rgb, box)
+            ]
+    return found
+
+
+def add_to_study(
+    study_path: Path,
+    slide: Path,
+    cores: Sequence[Core],
+    *,
+    tma_map: TmaMap,
+    footprints: Mapping[str, Sequence[Shape]],
+) -> list[Sample]:
+    """Make samples of what was found, in a study that is new or not. Return the slide's samples."""
+
+    def plan(layout: Layout) -> Layout:
+        layout = add_cores(layout, cores)
+        # The study's names count: a user may have changed them.
+        on_core = {}
+        for name, shape in undivided(layout.shapes).items():
+            box = shape.box
+            near = (c for c in cores if box.left < c.x < box.right and box.top < c.y < box.bottom)
+            twin = next((core for core in near if coincide(core_region(core), shape)), None)
+            on_core[name] = (
+                [
+                    replace(each, name=name + each.name.removeprefix(twin.name))
+                    for each in footprints.get(twin.name, ())
+                ]
+                if twin
+                else []
+            )
+        layout = add_footprints(layout, on_core if layout.regions else footprints)
+        return apply_map(layout, tma_map) if tma_map else layout
+
+    with opened_or_created(study_path) as study:
+        revise(study, slide, plan)
+        with study.reading() as db:
+            return [each for each in load_samples(db) if each.path == slide.resolve()]
+
+
+def undivided(shapes: Mapping[str, Shape]) -> dict[str, Shape]:
+    """The regions that are not footprints themselves, each bearing its name."""
+    return {
+        name: replace(shape, name=name)
+        for name, shape in shapes.items()
+        if (name.startswith(DRAWN) and "." not in name) or not order_of(name)
+    }
+
+
+def import_regions(path: Path, slide: Path) -> Plan:
+    """A plan that adds the areas of a GeoJSON file."""
+    annotations = read_geojson(path)
+    if not 0 < len(annotations.shapes) <= MAX_REGIONS:
+        raise SheetError(
+            f"{path.name} holds {len(annotations.shapes):,} areas, and an image takes 1 to "
+            f"{MAX_REGIONS:,}. Export the annotations, without detections."
+        )
+    with open_slide(slide) as opened:
+        if outside := sum(_lies_off(each.box, opened.box) for each in annotations.shapes):
+            raise SheetError(
+                f"{outside:,} of the areas in {path.name} lie mostly outside {slide.name}. "
+                "Were they drawn on another image? Nothing was added."
+            )
+    shapes = annotations.shapes
+    note = f"Points and lines enclose nothing, and were left out: {annotations.skipped:,}."
+    return lambda layout: replace(
+        add_regions(layout, shapes), note=note * bool(annotations.skipped)
+    )
+
+
+def _lies_off(box: Box, image: Box) -> bool:
+    """A core whose middle is on a corner of the image still has a quarter on it."""
+    part = box.overlap(image)
+    return part is None or 4 * part.width * part.height < box.width * box.height
+
+
+def export_regions(
+    path: Path, cores: Sequence[Core], footprints: Mapping[str, Sequence[Shape]]
+) -> None:
+    """Write GeoJSON with the classes `Core` and `Footprint`."""
+    shapes = [core.shape for core in cores]
+    shapes += [each for on in footprints.values() for each in on]
+    write_geojson(path, shapes)

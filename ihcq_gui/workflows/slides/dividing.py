@@ -1,0 +1,188 @@
+"""Adding, moving, naming and rejecting regions. Each function makes a `Plan` of its layout."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ihcq_gui.analysis.shapes import Polygon, Shape
+from ihcq_gui.analysis.tma.grid import Core, core_name, with_core
+from ihcq_gui.analysis.tma.naming import free_name, order_of, place_of
+from ihcq_gui.errors import IhcqError
+from ihcq_gui.phrases import counted
+from ihcq_gui.records import Sample
+from ihcq_gui.workflows.slides.describing import redescribed
+from ihcq_gui.workflows.slides.layout import Layout, coincide, middle
+
+CORE_MARGIN = 1.08
+"""A core's region takes in its ragged edge, and some glass to take white from."""
+
+
+def core_region(core: Core) -> Shape:
+    return replace(core, radius=CORE_MARGIN * core.radius).shape
+
+
+def add_regions(layout: Layout, shapes: Iterable[Shape]) -> Layout:
+    """Add shapes under their own names. One that is there already only takes the new outline."""
+    regions = dict(layout.regions)
+    outlines = {each.polygons for each in layout.shapes.values()}
+    for shape in (each for each in shapes if each.polygons not in outlines):
+        known = regions.get(shape.name)
+        if known and known.region and coincide(known.region, shape):
+            regions[shape.name] = replace(known, region=replace(shape, name=""))
+        else:
+            name = free_name(shape.name, regions)
+            regions[name] = _new_sample(layout, name, shape)
+    divided = {order[0] for name in regions if (order := order_of(name))}
+    return replace(layout, regions={n: each for n, each in regions.items() if n not in divided})
+
+
+def add_cores(layout: Layout, cores: Sequence[Core]) -> Layout:
+    """Add the cores that are new, and count their names as those that are there.
+
+    One that was found before stays moved, renamed or rejected, as long as any core is left.
+    """
+    known = _cores_of(layout)
+    found = layout.found if known else ()
+    places = np.reshape([(each.x, each.y) for each in known], (-1, 2))
+    earlier = np.reshape(found, (-1, 2))
+    outlines = [each for name, each in _outlines_of(layout).items() if not place_of(name)]
+    offsets: Counter[tuple[int, int]] = Counter()
+    new, left_out = [], 0
+    for core in cores:
+        if (twin := _index_within(core, places)) is not None:
+            offsets[known[twin].row - core.row, known[twin].column - core.column] += 1
+        elif any(map(partial(coincide, core_region(core)), outlines)):
+            continue  # The user drew it, or gave it a name that is no place.
+        elif _index_within(core, earlier) is None:
+            new.append(core)
+        else:
+            left_out += 1
+    found += tuple((c.x, c.y) for c in cores if _index_within(c, earlier) is None)
+    note = (
+        f"Left out: {counted(left_out, 'core')} that you rejected or moved away. "
+        "Add core puts one back."
+    )
+    rows, columns = max(offsets, key=offsets.__getitem__, default=(0, 0))
+    return _with_cores(
+        replace(layout, found=found, note=note * bool(left_out)),
+        [replace(c, row=c.row + rows, column=c.column + columns) for c in new],
+    )
+
+
+def add_core_at(layout: Layout, x: float, y: float) -> Layout:
+    """Add a core of the usual size, named after its place among the others."""
+    known = _cores_of(layout)
+    if not known:
+        raise IhcqError("A new core is sized and named after the others. Find the cores first.")
+    radius = float(np.median([core.radius for core in known]))
+    if any(np.hypot(core.x - x, core.y - y) < radius for core in known):
+        raise IhcqError("There is a core here already.")
+    placed = {(core.x, core.y): core for core in with_core(known, (x, y, radius))}
+    new, first = placed[x, y], placed[known[0].x, known[0].y]
+    row, column = new.row + known[0].row - first.row, new.column + known[0].column - first.column
+    return _with_cores(layout, [Core(x, y, radius, row, column)])
+
+
+def add_footprints(layout: Layout, found: Mapping[str, Sequence[Shape]]) -> Layout:
+    """Put the footprints in place of the region that each lies on, with its settings."""
+    return add_regions(layout, [shape for on in found.values() for shape in on])
+
+
+def move(layout: Layout, name: str, shape: Shape) -> Layout:
+    return layout.with_samples([replace(_region(layout, name), region=replace(shape, name=""))])
+
+
+def reject(layout: Layout, name: str) -> Layout:
+    """The others keep their names, and its labels return if it does."""
+    return replace(layout, regions={n: each for n, each in layout.regions.items() if n != name})
+
+
+def rename(layout: Layout, name: str, new_name: str) -> Layout:
+    if not (new_name := new_name.strip()):
+        raise IhcqError("A region needs a name.")
+    others = layout.regions.keys() - {name}
+    if new_name in others or new_name in layout.waiting:
+        raise IhcqError(f"This image has a sample “{new_name}” already.")
+    renamed = _renamed(layout, _region(layout, name), new_name)
+    return reject(layout, name).with_samples([renamed])
+
+
+def shift(layout: Layout, rows: int, columns: int) -> Layout:
+    """Rename all cores, as when the array's first row or column is not on the slide."""
+    regions = []
+    for name, sample in layout.regions.items():
+        if place := place_of(name):
+            if place.row + rows < 0 or place.column + columns < 0:
+                raise IhcqError(f"{place.core} would come before A1. Nothing was changed.")
+            new_name = core_name(place.row + rows, place.column + columns) + place.suffix
+            regions.append(_renamed(layout, sample, new_name))
+        else:
+            regions.append(sample)
+    return replace(layout, regions={}).with_samples(regions)
+
+
+def _with_cores(layout: Layout, cores: Sequence[Core]) -> Layout:
+    rows = -min([0, *(core.row for core in cores)])
+    columns = -min([0, *(core.column for core in cores)])
+    if rows or columns:
+        note = "The array begins further up or left than it did, so all cores were renamed."
+        layout = replace(shift(layout, rows, columns), note=note)
+    taken = {*layout.regions, *(order[0] for name in layout.regions if (order := order_of(name)))}
+    shapes = []
+    for core in cores:
+        name = free_name(core_name(core.row + rows, core.column + columns), taken)
+        shapes.append(replace(core_region(core), name=name))
+        taken.add(name)
+    return add_regions(layout, shapes)
+
+
+def _index_within(core: Core, points: np.ndarray) -> int | None:
+    """The nearest of `points`, if it lies on the core."""
+    distances = np.hypot(*(points - (core.x, core.y)).T)
+    return int(distances.argmin()) if distances.min(initial=np.inf) < core.radius else None
+
+
+def _outlines_of(layout: Layout) -> dict[str, Shape]:
+    """A region that gave way to its footprints is all of them together."""
+    pieces: dict[str, list[Polygon]] = defaultdict(list)
+    for name, shape in layout.shapes.items():
+        pieces[name.partition(".")[0]] += shape.polygons
+    return {name: Shape(tuple(polygons)) for name, polygons in pieces.items()}
+
+
+def _cores_of(layout: Layout) -> list[Core]:
+    cores = []
+    for name, shape in _outlines_of(layout).items():
+        if place := place_of(name):
+            radius = max(shape.box.width, shape.box.height) / 2 / CORE_MARGIN
+            cores.append(Core(*middle(shape), radius, place.row, place.column))
+    return cores
+
+
+def _new_sample(layout: Layout, name: str, shape: Shape) -> Sample:
+    region, on = replace(shape, name=""), (order_of(name) or ("", 0))[0]
+    named = layout.waiting.get(name)
+    if not named and (parent := layout.regions.get(on)):
+        return replace(parent, id=0, name=name, region=region, core=parent.core or on)
+    start = named or replace(layout.waiting.get(on, layout.whole), id=0)
+    sizes = {each.mpp for each in layout.regions.values()}
+    mpp = start.mpp or (sizes.pop() if len(sizes) == 1 else None)
+    return _renamed(layout, replace(start, name="", region=region, mpp=mpp), name)
+
+
+def _renamed(layout: Layout, sample: Sample, name: str) -> Sample:
+    """What the map said of the old place gives way to what it says of the new one."""
+    old, new = (place.core if (place := place_of(each)) else "" for each in (sample.name, name))
+    sample = replace(sample, name=name, core=new if sample.core in ("", old) else sample.core)
+    if old == new:
+        return sample
+    return redescribed(sample, layout.tma_map, old, new)
+
+
+def _region(layout: Layout, name: str) -> Sample:
+    if name not in layout.regions:
+        raise IhcqError(f"The region “{name}” is no longer in the study.")
+    return layout.regions[name]

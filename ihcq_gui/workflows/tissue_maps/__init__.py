@@ -1,0 +1,1 @@
+"""Posterior maps, and teaching them what DAB looks like."""

@@ -1,0 +1,96 @@
+"""Posterior maps of image files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ihcq_gui.analysis.arrays import Rgb
+from ihcq_gui.analysis.shapes import Box
+from ihcq_gui.analysis.tissue_maps.beneath import Beneath, beneath_dab
+from ihcq_gui.analysis.tissue_maps.classifier import DabClassifier
+from ihcq_gui.analysis.tissue_maps.display import CLASS_RGB, pseudocolour
+from ihcq_gui.analysis.tissue_maps.posterior import maps_of
+from ihcq_gui.analysis.tissue_maps.preparation import WORKING_SIDE_PX, Prepared, prepare
+from ihcq_gui.analysis.tissue_maps.result import CLASSES, DAB, Fractions, PosteriorMaps, Status
+from ihcq_gui.atomic import replacing
+from ihcq_gui.images.reader import open_slide, read_thumbnail
+from ihcq_gui.progress import Progress, unwatched
+from ihcq_gui.records import Source
+from ihcq_gui.study.file import Study
+from ihcq_gui.workflows.running.batch import ALL_CORES, Failure, Workers
+from ihcq_gui.workflows.running.image_batch import map_files
+from ihcq_gui.workflows.tissue_maps.dab_training import load_training, shipped_classifier
+
+
+@dataclass(frozen=True, slots=True)
+class Composition:
+    """An image's maps in numbers."""
+
+    status: Status
+    fractions: Fractions
+    core_fractions: Fractions | None
+    under_dab: Beneath | None
+
+
+def dab_classifier(study: Study | None = None) -> DabClassifier:
+    """The study's retrained classifier if it has one, else the shipped one."""
+    return load_training(study).classifier if study else shipped_classifier()
+
+
+def read_for_maps(path: Path | Source, box: Box | None = None) -> tuple[Rgb, tuple[int, int]]:
+    """An image, or a box of it, at the working size of maps; and its own (width, height)."""
+    if box:
+        return read_thumbnail(path, WORKING_SIDE_PX, box), (box.width, box.height)
+    with open_slide(path) as slide:
+        return slide.overview(WORKING_SIDE_PX), slide.size
+
+
+def composition_of(image: Prepared, maps: PosteriorMaps) -> Composition:
+    return Composition(maps.status, maps.fractions, maps.core_fractions, beneath_dab(image, maps))
+
+
+def map_images(
+    images: Iterable[str | Path],
+    study: Study | None = None,
+    *,
+    remove_dab: bool = True,
+    out: Path | None = None,
+    workers: Workers = ALL_CORES,
+    progress: Progress = unwatched,
+) -> dict[Path, Composition | Failure]:
+    """Map image files, and the images in folders, with the DAB classifier of `study` if given.
+
+    With `out`, each image's maps are written to that folder as `STEM.lumen.png` and so on.
+    """
+    work = partial(_map_file, dab_classifier(study) if remove_dab else None)
+    return map_files(work, images, out, "Mapping", workers, progress)
+
+
+def map_image(
+    classifier: DabClassifier | None, path: Path | Source, out: Path | None, stem: str
+) -> Composition:
+    """Map one image, and write its maps into `out` under `stem`."""
+    image = prepare(read_for_maps(path)[0])
+    maps = maps_of(image, classifier)
+    if out:
+        _write(maps, out, stem)
+    return composition_of(image, maps)
+
+
+def _map_file(classifier: DabClassifier | None, path: Path, out: Path | None) -> Composition:
+    return map_image(classifier, path, out, path.stem)
+
+
+def _write(maps: PosteriorMaps, folder: Path, stem: str) -> None:
+    planes = np.rint(255 * maps.maps[: None if maps.status.shows_dab else DAB]).astype(np.uint8)
+    pictures = dict(zip(CLASSES, map(Image.fromarray, planes), strict=False))
+    pictures["blend"] = Image.fromarray(pseudocolour(maps.maps))
+    pictures["labels"] = Image.fromarray(maps.labels)
+    pictures["labels"].putpalette(CLASS_RGB.tobytes())
+    for name, picture in pictures.items():
+        with replacing(folder / f"{stem}.{name}.png") as draft:
+            picture.save(draft, "PNG", compress_level=1)

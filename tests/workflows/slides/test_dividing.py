@@ -1,0 +1,211 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ihcq_gui.analysis.shapes import Shape
+from ihcq_gui.analysis.tma.grid import Core
+from ihcq_gui.errors import IhcqError
+from ihcq_gui.images.coarseness import why_too_coarse
+from ihcq_gui.images.reader import read_image, read_thumbnail
+from ihcq_gui.sheets.columns import BY_FIELD
+from ihcq_gui.sheets.geojson import write_geojson
+from ihcq_gui.sheets.tma_map import parse_tma_map
+from ihcq_gui.study.file import Study
+from ihcq_gui.workflows.exporting.export import Exports, export
+from ihcq_gui.workflows.measurement.analysing import analyse
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.samples.editing import edit_samples
+from ihcq_gui.workflows.samples.importing import add_images, import_sheets
+from ihcq_gui.workflows.samples.relinking import relink
+from ihcq_gui.workflows.slides import dividing
+from ihcq_gui.workflows.slides.dearraying import import_regions
+from ihcq_gui.workflows.slides.describing import apply_map, apply_order
+from ihcq_gui.workflows.slides.layout import replay, revise
+
+CORES = [Core(150 + 100 * c, 150 + 100 * r, 40, r, c) for r in range(2) for c in range(2)]
+
+
+class Slide:
+    def __init__(self, folder):
+        self.path, self.study = folder / "tma.png", Study.create(folder / "s.ihcq")
+        Image.new("RGB", (400, 400), (200, 100, 50)).save(self.path)
+        add_images(self.study, [self.path])
+
+    def do(self, plan, **arguments):
+        return revise(self.study, self.path, partial(plan, **arguments))
+
+    @property
+    def samples(self):
+        return {each.name: each for each in overview(self.study).samples.values()}
+
+    def all(self, field):
+        return {name: getattr(each, field) for name, each in self.samples.items()}
+
+    def sheet(self, text, kind="samples"):
+        self.path.with_name("sheet.csv").write_text(text)
+        import_sheets(self.study.path, **{kind: self.path.with_name("sheet.csv")})
+
+    def label(self, name):
+        self.sheet(f"image,sample,rater,quality\ntma.png,{name},Ann,Acceptable", "labels")
+
+    @property
+    def labelled(self):
+        contents = overview(self.study)
+        return [contents.samples[each.sample_id].name for each in contents.labels]
+
+
+@pytest.fixture
+def slide(tmp_path):
+    return Slide(tmp_path)
+
+
+@pytest.fixture
+def tma(slide):
+    slide.do(dividing.add_cores, cores=CORES)
+    return slide
+
+
+def spots(core, places):
+    """`places` gives each number its (row, column)."""
+    return [
+        Shape.circle(core.x - 24 + 24 * c, core.y - 12 + 24 * r, 8, f"{core.name}.{number}")
+        for number, (r, c) in places.items()
+    ]
+
+
+def test_a_slide_gives_way_to_its_cores_and_undo_brings_back_its_label(slide):
+    slide.sheet("image,antibody\ntma.png,HER2")
+    slide.label("")
+    revision = slide.do(dividing.add_cores, cores=CORES)
+    assert slide.all("antibody") == dict.fromkeys(["A1", "A2", "B1", "B2"], "HER2")
+    replay(slide.study, revision.inverse)
+    assert (list(slide.samples), slide.labelled) == ([""], [""])
+
+
+def test_a_region_is_read_as_an_image_that_is_white_outside_it(slide):
+    slide.do(dividing.add_regions, shapes=[Shape.through([(300, 0), (500, 0), (300, 200)])])
+    source = slide.samples["Region 1"].source
+    rgb = read_image(source).rgb
+    assert rgb.shape == (200, 100, 3)
+    assert (rgb[10, 10].tolist(), rgb[190, 90].tolist()) == ([200, 100, 50], [255] * 3)
+    assert read_thumbnail(source, 50).shape == (50, 25, 3)
+
+
+def test_labels_stay_with_the_tissue_and_the_map_with_the_place(tma):
+    tma.label("A1")
+    tma.do(apply_map, tma_map=parse_tma_map("p,q\nr,s"))
+    tma.do(dividing.move, name="A1", shape=Shape.circle(155, 150, 40))
+    revision = tma.do(dividing.shift, rows=1, columns=0)
+    assert tma.labelled == ["B1"]
+    assert tma.all("patient") == {"B1": "r", "B2": "s", "C1": "", "C2": ""}
+    edit_samples(tma.study, [replace(tma.samples["B1"], lot="7")])
+    replay(tma.study, revision.inverse)
+    assert (tma.labelled, tma.samples["A1"].patient, tma.samples["A1"].lot) == (["A1"], "p", "7")
+
+
+def test_a_core_that_is_put_back_has_its_labels_but_another_of_its_name_has_not(tma):
+    tma.label("B2")
+    tma.do(dividing.reject, name="B2")
+    tma.do(dividing.add_core_at, x=252, y=247)
+    assert tma.labelled == ["B2"]
+    rejected = tma.do(dividing.reject, name="B2")
+    added = tma.do(dividing.add_regions, shapes=[Shape.circle(40, 40, 30, "B2")])
+    assert tma.labelled == []
+    replay(tma.study, added.inverse)
+    replay(tma.study, rejected.inverse)
+    assert tma.labelled == ["B2"]
+
+
+def test_finding_cores_again_keeps_moves_names_and_rejections_and_adds_what_is_new(tma):
+    tma.do(dividing.shift, rows=0, columns=2)
+    tma.do(dividing.reject, name="A4")
+    tma.do(dividing.move, name="B3", shape=Shape.circle(50, 350, 40))
+    tma.do(dividing.rename, name="B4", new_name="Liver")
+    again = tma.do(dividing.add_cores, cores=CORES)
+    assert again.is_empty
+    assert "2 cores that you rejected or moved" in again.note
+    more = [*CORES, Core(350, 150, 40, 0, 2)]
+    for _ in range(2):
+        added = tma.do(dividing.add_cores, cores=more)
+        assert [each.name for each in added.after.values()] == ["A5"]
+        replay(tma.study, added.inverse)
+
+
+def test_rejections_follow_a_slide_that_moves(tma, tmp_path):
+    tma.do(dividing.reject, name="A2")
+    (tmp_path / "moved").mkdir()
+    tma.path = tma.path.rename(tmp_path / "moved" / "tma.png")
+    relink(tma.study, tmp_path)
+    tma.do(dividing.add_cores, cores=CORES)
+    assert list(tma.samples) == ["A1", "B1", "B2"]
+
+
+def test_regions_come_back_with_the_exported_sample_sheet(tma, tmp_path):
+    tma.do(dividing.add_footprints, found={"A1": spots(CORES[0], {1: (0, 0), 2: (0, 1)})})
+    tma.do(apply_map, tma_map=parse_tma_map("p,q\nr,s"))
+    export(tma.study, Exports(samples=(sheet := tmp_path / "out" / "samples.xlsx")))
+    add_images(other := Study.create(tmp_path / "other.ihcq"), [tma.path])
+    import_sheets(other.path, sheet)
+    theirs = {each.name: each for each in overview(other).samples.values()}
+    assert {n: (s.region, s.patient, s.metadata) for n, s in theirs.items()} == {
+        n: (s.region, s.patient, {}) for n, s in tma.samples.items()
+    }
+    write_geojson(sheet.with_name("samples.tma.geojson"), [Shape.circle(9, 9, 5, "A2")])
+    with pytest.raises(IhcqError, match="no region named “B1”"):
+        import_sheets(other.path, sheet)
+
+
+def test_footprints_take_settings_by_number_unless_a_column_of_them_is_missing(tma):
+    full = {n + 1: divmod(n, 3) for n in range(6)}
+    last_missing = {n: at for n, at in full.items() if n != 6}
+    column_missing = {n + 1: divmod(n, 2) for n in range(4)}
+    patterns = zip(CORES, (full, last_missing, column_missing), strict=False)
+    tma.do(dividing.add_footprints, found={core.name: spots(core, on) for core, on in patterns})
+    revision = tma.do(apply_order, column=BY_FIELD["time_s"], text="30 s, 1, 2, 3, 4, 5 min")
+    times = tma.all("time_s")
+    assert [times[f"A1.{n}"] for n in full] == [30, 60, 120, 180, 240, 300]
+    assert (times["A2.5"], times["B1.3"], "A1" in times) == (240, None, False)
+    assert "B1" in revision.note
+    with pytest.raises(IhcqError, match="count to 6"):
+        tma.do(apply_order, column=BY_FIELD["dilution"], text="1:50, 1:100")
+
+
+def test_a_sheet_row_for_a_slide_or_core_reaches_its_parts_and_revives_nothing(tma):
+    tma.do(dividing.add_footprints, found={"A1": spots(CORES[0], {1: (0, 0), 2: (0, 1)})})
+    tma.do(dividing.reject, name="B2")
+    tma.sheet("image,sample,lot\ntma.png,,all\ntma.png,A1,core\ntma.png,A1.2,own\ntma.png,B2,x")
+    add_images(tma.study, [tma.path])
+    assert tma.all("lot") == {"A2": "all", "B1": "all", "A1.1": "core", "A1.2": "own"}
+
+
+def test_samples_that_share_a_file_are_not_measured_until_they_have_regions(slide):
+    analyse(slide.study)
+    slide.sheet("image,sample,patient,mpp\ntma.png,A1,p,2\ntma.png,A2,q,2")
+    assert all("has no region" in cause for _, cause in analyse(slide.study).failures)
+    assert (len(overview(slide.study).failures), overview(slide.study).summaries) == (3, {})
+    slide.do(dividing.add_cores, cores=CORES[:2])
+    assert slide.all("patient") == {"A1": "p", "A2": "q"}
+    assert analyse(slide.study).analysed == 2
+
+
+def test_qupath_regions_keep_their_names_and_come_in_once(slide, tmp_path):
+    path = tmp_path / "r.geojson"
+    shapes = [Shape.circle(x, 50, 20, name) for x, name in ((50, "T"), (150, "T"), (250, ""))]
+    write_geojson(path, shapes)
+    for _ in range(2):
+        slide.do(import_regions(path, slide.path))
+    assert list(slide.samples) == ["T", "T-2", "Region 1"]
+    np.testing.assert_equal(slide.samples["T-2"].region.polygons, shapes[1].polygons)
+    write_geojson(path, [Shape.circle(900, 50, 20), Shape.rectangle(0, 0, 5000, 5000)])
+    with pytest.raises(IhcqError, match=r"2 of the areas .* outside"):
+        import_regions(path, slide.path)
+
+
+def test_cores_of_a_few_pixels_betray_an_overview_of_unknown_scale(tma):
+    core = tma.samples["A1"].region
+    assert "88 pixels wide" in why_too_coarse(0.25, core)
+    assert not why_too_coarse(2, core)
+    assert not why_too_coarse(0.25, Shape.circle(50, 50, 40))
