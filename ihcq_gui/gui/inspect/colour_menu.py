@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QKeySequence, QShortcut
@@ -22,10 +22,23 @@ from ihcq_gui.study.file import Study
 if TYPE_CHECKING:
     from ihcq_gui.workflows.measurement.colours import Pickable
 
-_PICKS: "dict[Pickable, tuple[str, str]]" = {
-    "haematoxylin": ("Pick haematoxylin", "nuclei that have no DAB"),
-    "dab": ("Pick DAB", "DAB that has little haematoxylin"),
-    "white": ("Pick white", "bare glass"),
+
+class _Pick(NamedTuple):
+    """The words for taking one colour from an area, or from a whole image."""
+
+    action: str
+    area: str
+    file_action: str
+
+
+_PICKS: "dict[Pickable, _Pick]" = {
+    "haematoxylin": _Pick(
+        "Pick haematoxylin", "nuclei that have no DAB", "Haematoxylin from an image with no DAB"
+    ),
+    "dab": _Pick(
+        "Pick DAB", "DAB that has little haematoxylin", "DAB from an image with no counterstain"
+    ),
+    "white": _Pick("Pick white", "bare glass", "White from an image of a blank field"),
 }
 
 
@@ -44,25 +57,27 @@ class ColourMenu(QMenu):
         self._escape.setEnabled(False)
         self.addAction("Estimate from the study", self._estimate)
         self.addSeparator()
-        for what, (title, _) in _PICKS.items():
-            self.addAction(title, partial(self._begin, what))
-        self.addAction("White from an image of a blank field…", self._open_blank)
+        for what, pick in _PICKS.items():
+            self.addAction(pick.action, partial(self._begin, what))
+        self.addSeparator()
+        for what, pick in _PICKS.items():
+            self.addAction(f"{pick.file_action}…", partial(self._pick_from_file, what))
         self.addSeparator()
         self.addAction("Standard colours", lambda: form.set_colours(STANDARD_COLOURS))
 
     def _estimate(self) -> None:
-        colours = self._form.settings.colours
+        colours, workers = self._form.settings.colours, self._session.workers
 
         def work(study: Study, progress: Progress) -> Colours:
             from ihcq_gui.workflows.measurement.colours import estimate_colours
 
-            return estimate_colours(study, colours, progress)
+            return estimate_colours(study, colours, progress, workers)
 
         self._session.run_batch(work, self._form.set_colours, self._form.show_fault)
 
     def _begin(self, what: "Pickable") -> None:
         self._wanted = what
-        self.picking.emit(f"Drag a rectangle over {_PICKS[what][1]}. Escape cancels.")
+        self.picking.emit(f"Drag a rectangle over {_PICKS[what].area}. Escape cancels.")
         for pane, tool in self._tools.items():
             pane.viewer.set_tool(tool)
         self._escape.setEnabled(True)
@@ -79,9 +94,9 @@ class ColourMenu(QMenu):
         if pane.sample:
             self._pick(pane.sample.source, area, self._wanted)
 
-    def _open_blank(self) -> None:
-        if name := QFileDialog.getOpenFileName(self._form, "An image of a blank field")[0]:
-            self._pick(Source(Path(name)), None, "white")
+    def _pick_from_file(self, what: "Pickable") -> None:
+        if name := QFileDialog.getOpenFileName(self._form, _PICKS[what].file_action)[0]:
+            self._pick(Source(Path(name)), None, what)
 
     def _pick(self, source: Source, area: Shape | None, what: "Pickable") -> None:
         colours = self._form.settings.colours

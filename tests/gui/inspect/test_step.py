@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QCheckBox
+from PySide6.QtWidgets import QCheckBox, QFileDialog
 from skimage.data import immunohistochemistry
 
 from ihcq_gui.analysis.regions import section
 from ihcq_gui.analysis.regions.settings import Marker
 from ihcq_gui.gui.inspect import scene
+from ihcq_gui.gui.inspect.colour_menu import ColourMenu
 from ihcq_gui.gui.inspect.step import InspectStep
 from ihcq_gui.gui.viewer.layers import MaskStyle
 from ihcq_gui.gui.viewer.scale import Scale
@@ -330,3 +331,16 @@ def test_a_large_slide_shows_its_regions_where_the_user_looks(bench, monkeypatch
     assert bench.pane.findings.covers((320, 190))
     assert not bench.pane.findings.covers((20, 20))
     assert bench.pane.reading is None
+
+
+def test_a_stain_takes_its_colour_from_an_image_of_it_alone(bench, tmp_path, monkeypatch):
+    brown = np.array([0.36, 0.60, 0.71])
+    amount = np.random.default_rng(0).uniform(0.2, 0.5, (200, 400, 1))
+    amount[:, 200:] = 0
+    path = tmp_path / "dab.png"
+    Image.fromarray((240 * 10 ** -(amount * brown)).round().astype(np.uint8)).save(path)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
+    actions = bench.step.findChild(ColourMenu).actions()
+    next(each for each in actions if each.text().startswith("DAB from")).trigger()
+    bench.settle()
+    assert bench.step.tuning.form.settings.colours.dab == pytest.approx(brown, abs=0.02)
