@@ -1,7 +1,7 @@
 """What typed text, pasted text and file names mean for the cells of the table."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -108,6 +108,19 @@ def from_names(pattern: str, samples: Sequence[Sample]) -> Reading:
         for field, value in values.items():
             changes[field][sample.id] = value
     return Reading(dict(changes), fitting, misfit)
+
+
+def certain_changes(pattern: str, samples: Sequence[Sample], new_ids: Collection[int]) -> Changes:
+    """What a guessed pattern gives the new samples, or nothing if the user should check it first.
+
+    A lone `1-25` or `5h` could number a slide, so every name must state a strength and a time.
+    """
+    new = [sample for sample in samples if sample.id in new_ids]
+    reading = from_names(pattern, new)
+    changes = reading.changes
+    is_protocol = "time_s" in changes and changes.keys() & {"dilution", "concentration_ug_ml"}
+    replaces = any(getattr(each, field) not in (None, "") for each in new for field in changes)
+    return changes if is_protocol and reading.fitting == len(new) and not replaces else {}
 
 
 def _parse(

@@ -36,6 +36,8 @@ class _Load:
 class Intake(QObject):
     started = Signal()
     failed = Signal(str)
+    adding_bare_images = Signal()
+    """Images are about to be added that no sheet comes with."""
     sheets_found = Signal(object)
     """The paths of sheets in a folder that was added."""
 
@@ -83,6 +85,8 @@ class Intake(QObject):
     def _next(self, load: _Load) -> None:
         if load.images:
             images, load.images = load.images, []
+            if not (load.sample_sheets or load.nearby_sheets):
+                self.adding_bare_images.emit()
             self._import(load, lambda study: add_images(study, images))
         elif load.sample_sheets:
             self._map_columns(load, *load.sample_sheets.pop(0))

@@ -1,19 +1,24 @@
 """Filling in settings from file names, with a preview in the table."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
 
 from ihcq_gui.gui.samples.arrangement import is_unset
-from ihcq_gui.gui.samples.cells import Changes, Reading, from_names
+from ihcq_gui.gui.samples.cells import Changes, Reading, certain_changes, from_names
 from ihcq_gui.gui.samples.editor import Editor
 from ihcq_gui.gui.session import Session
+from ihcq_gui.gui.widgets.messages import Banner, Remedy
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.phrases import counted
+from ihcq_gui.progress import Progress
 from ihcq_gui.records import Sample
 from ihcq_gui.sheets.filenames import guess_pattern
 
+_STEP = "Fill in from file names"
+_PREVIEW = "The settings from the file names are only a preview. Fill them in to use them."
 _HELP = (
     "Describe the names with {tissue}, {dilution}, {concentration}, {time} or any other column.\n"
     "* skips a part, / enters a folder."
@@ -29,10 +34,13 @@ class PatternForm(QWidget):
         self._session, self._editor = session, editor
         self._changes: Changes = {}
         self._guessed_for: set[int] = set()
+        self._known_before: set[int] | None = None
+        self.notice = Banner()
+        """For above the table, where it is not overlooked."""
         self.pattern = QLineEdit(placeholderText="{tissue}_{dilution}_{time}")
         self.pattern.setAccessibleName("File name pattern")
         self.verdict = label(_HELP, "muted", wrap=True)
-        self.apply_button = button("Fill in", self._apply)
+        self.apply_button = button("Fill in", self._apply, primary=True)
         self.discard_button = button("Discard", self.pattern.clear)
         buttons = QHBoxLayout()
         buttons.addWidget(self.apply_button)
@@ -46,7 +54,12 @@ class PatternForm(QWidget):
         self.pattern.returnPressed.connect(self.apply_button.click)
         session.study_changed.connect(self._start_over)
         editor.changed.connect(self._read)
+        session.undo_stack.indexChanged.connect(self._drop_old_notice)
         self._show(_HELP)
+
+    def expect_images(self) -> None:
+        """The samples that come next are filled in unasked, if their names leave no doubt."""
+        self._known_before = set(self._editor.samples)
 
     def suggest(self, samples: Iterable[Sample]) -> None:
         """Offer a pattern for samples without settings, once for each of them."""
@@ -54,16 +67,34 @@ class PatternForm(QWidget):
         unset = [each for each in samples if is_unset(each) and not each.date]
         if not self._guessed_for.issuperset(each.id for each in unset):
             self._guessed_for.update(each.id for each in unset)
-            paths = [each.path for each in unset]
-            self._session.tasks.submit(lambda _: guess_pattern(paths), self._offer)
+            known, self._known_before = self._known_before, None
+            new_ids = set() if known is None else {each.id for each in unset} - known
+            self._session.tasks.submit(partial(_guess, unset, new_ids), self._offer)
 
-    def _offer(self, pattern: str) -> None:
-        if not self.pattern.text():
+    def _offer(self, guess: tuple[str, Changes]) -> None:
+        pattern, changes = guess
+        if self.pattern.text():
+            return
+        if not (changes := self._editor.differing(changes)):
             self.pattern.setText(pattern)
+            return
+        self._editor.change(_STEP, changes)
+        filled = counted(len(set().union(*changes.values())), "sample")
+        self.notice.say(
+            f"The settings of {filled} were filled in from the file names, read as {pattern}. "
+            "Check them in the table. Edit ▸ Undo takes them out again."
+        )
 
     def _start_over(self) -> None:
         self._guessed_for.clear()
+        self._known_before = None
         self.pattern.clear()
+        self.notice.hide()
+
+    def _drop_old_notice(self) -> None:
+        """After any other step, Undo no longer does what the notice says."""
+        if not self._changes:
+            self.notice.hide()
 
     def _read(self) -> None:
         pattern, samples = self.pattern.text(), list(self._editor.samples.values())
@@ -90,6 +121,10 @@ class PatternForm(QWidget):
         self._show("\n".join(filter(None, [*lines, reading.misfit])), changes)
 
     def _show(self, text: str, changes: Changes | None = None) -> None:
+        if changes:
+            self.notice.say(_PREVIEW, "warning", Remedy("Fill in", self.apply_button.click))
+        elif self._changes:
+            self.notice.hide()
         self._changes = changes or {}
         self.verdict.setText(text)
         self.apply_button.setEnabled(bool(changes))
@@ -99,4 +134,9 @@ class PatternForm(QWidget):
     def _apply(self) -> None:
         changes = self._changes
         self.pattern.clear()
-        self._editor.change("Fill in from file names", changes)
+        self._editor.change(_STEP, changes)
+
+
+def _guess(samples: list[Sample], new_ids: set[int], _progress: Progress) -> tuple[str, Changes]:
+    pattern = guess_pattern([each.path for each in samples])
+    return pattern, certain_changes(pattern, samples, new_ids) if pattern else {}

@@ -156,7 +156,8 @@ class SamplesStep(Step):
         middle.setContentsMargins(10, 6, 10, 10)
         middle.setSpacing(6)
         middle.addLayout(tools)
-        for widget in (self.banner, self.slide_offer, self.unit_question, self._view_bar):
+        notices = self.banner, self.pattern.notice, self.slide_offer, self.unit_question
+        for widget in (*notices, self._view_bar):
             middle.addWidget(widget)
         middle.addWidget(self._pages, 1)
         self._panel.add_section("Settings from file names").addRow(self.pattern)
@@ -178,6 +179,7 @@ class SamplesStep(Step):
             signal.connect(self._dismiss_messages)
         self.table.unit_needed.connect(self.unit_question.ask)
         self.intake.sheets_found.connect(self._offer_sheets)
+        self.intake.adding_bare_images.connect(self.pattern.expect_images)
         self.pattern.previewed.connect(self.table.show_preview)
         self.pattern.pattern.textEdited.connect(self._show_table)
         self.views.currentChanged.connect(self._show_page)

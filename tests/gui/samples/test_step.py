@@ -92,22 +92,33 @@ def newcomer(session, tmp_path, qtbot, qapp, settle):
 @pytest.fixture
 def user(newcomer, folder):
     newcomer.drop(folder)
-    newcomer.step.pattern.discard_button.click()
+    newcomer.session.undo_stack.undo()
+    newcomer.session.undo_stack.clear()
+    newcomer.wait()
     return newcomer
 
 
-def test_a_dropped_folder_previews_the_settings_in_its_names_until_they_are_filled_in(
-    newcomer, folder
-):
+def test_names_that_leave_no_doubt_are_filled_in_unasked_until_undone(newcomer, folder):
     assert newcomer.step.empty.isVisible()
     newcomer.drop(folder)
     assert newcomer.table.isVisible()
-    assert newcomer.shown("Dilution") == ["1:50", "1:200", "1:50"]
-    assert newcomer.stored("dilution") == [None] * 3
-    newcomer.step.pattern.apply_button.click()
     assert newcomer.stored("time_s") == [300, 300, 600]
+    assert newcomer.step.pattern.notice.isVisible()
     newcomer.session.undo_stack.undo()
     assert newcomer.stored("tissue") == [""] * 3
+    assert not newcomer.step.pattern.notice.isVisible()
+
+
+@pytest.mark.parametrize("doubt", ["overview.png", "samples.csv"])
+def test_other_names_are_previewed_under_a_warning_until_filled_in(newcomer, folder, doubt):
+    (folder / doubt).write_text("image,tissue\nnew.png,Liver\n")
+    newcomer.drop(folder)
+    notice = newcomer.step.pattern.notice
+    assert {"1:50", "1:200"} <= set(newcomer.shown("Dilution"))
+    assert (set(newcomer.stored("dilution")), notice.isVisible()) == ({None}, True)
+    notice.button.click()
+    assert {300, 600} <= set(newcomer.stored("time_s"))
+    assert not notice.isVisible()
 
 
 def test_sheets_in_a_dropped_folder_are_offered_and_samples_go_before_labels(newcomer, folder):
