@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ihcq_gui.cli.console import Output, finish, progress_bars, table
+from ihcq_gui.cli.console import Output, finish, progress_bars, table, tell
 from ihcq_gui.cli.options import Json
 from ihcq_gui.errors import ImageError
 
@@ -15,6 +15,10 @@ def dearray(
     tma_map: Annotated[
         Path | None,
         Option("--map", metavar="SHEET", help="The array's map: what lies at each place."),
+    ] = None,
+    first: Annotated[
+        str | None,
+        Option(metavar="PLACE", help="The top left place, such as B1 if the first row came off."),
     ] = None,
     footprints: Annotated[
         bool, Option("--footprints", help="Also find the spots that a microfluidic probe stained.")
@@ -32,11 +36,15 @@ def dearray(
     from ihcq_gui.sheets.tma_map import read_tma_map
     from ihcq_gui.workflows.slides import dearraying
     from ihcq_gui.workflows.slides.dividing import core_region
+    from ihcq_gui.workflows.slides.placing import placing_at, placing_on
 
+    given = placing_at(first) if first else None
     described = read_tma_map(tma_map) if tma_map else {}
     try:
         with progress_bars() as progress:
             cores = dearraying.dearray(Path(slide), progress)
+            placing = given or placing_on(described, [core.name for core in cores])
+            cores = placing.renamed(cores)
             regions = [core_region(core) for core in cores]
             spots = dearraying.footprints_on(Path(slide), regions, progress) if footprints else {}
     except ImageError as error:
@@ -71,10 +79,13 @@ def dearray(
     if missing:
         lines.append(f"On the map but not on the slide: {', '.join(missing)}.")
     result: dict[str, object] = {"image": slide, "cores": rows, "missing": missing}
+    result["could_start_at"] = placing.could_start_at
     if study:
         samples = dearraying.add_to_study(
-            study, Path(slide), cores, tma_map=described, footprints=spots
+            study, Path(slide), cores, tma_map=described, footprints=spots, names_given=bool(given)
         )
         result["samples"] = [each.name for each in samples]
         lines.append(f"Samples of this slide in {study.name}: {len(samples):,}.")
+    if placing.note:
+        tell(placing.note + " These names assume A1: use --first." * bool(placing.could_start_at))
     finish(Output(result, lines), as_json)

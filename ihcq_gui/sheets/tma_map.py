@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ihcq_gui.analysis.tma.grid import core_name
+from ihcq_gui.analysis.tma.naming import letters_index
 from ihcq_gui.errors import SheetError
 from ihcq_gui.names import fold, keyword
 from ihcq_gui.sheets.columns import column_for
@@ -156,7 +157,7 @@ def _place(label: str) -> int | None:
         return None
     if match[2]:
         return int(match[2]) - 1 if int(match[2]) else None
-    return sum((ord(c) - ord("a") + 1) * 26**n for n, c in enumerate(reversed(match[1]))) - 1
+    return letters_index(match[1].upper())
 
 
 def _indent(cells: list[str]) -> int:

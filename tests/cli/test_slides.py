@@ -5,12 +5,16 @@ from PIL import Image
 
 from ihcq_gui.analysis.shapes import Box
 from ihcq_gui.analysis.tma.footprints import find_footprints
+from ihcq_gui.analysis.tma.grid import Core
 from ihcq_gui.cli.app import execute
 from ihcq_gui.records import Expected
 from ihcq_gui.sheets.geojson import read_geojson
 from ihcq_gui.simulation.field import draw_field
 from ihcq_gui.simulation.staining import Stain
 from ihcq_gui.simulation.tma import TmaDesign, write_tma
+from ihcq_gui.study.file import Study
+from ihcq_gui.workflows.quality.overview import overview
+from ihcq_gui.workflows.slides import dearraying
 
 
 def dearray(capsys, *arguments):
@@ -36,6 +40,21 @@ def test_a_scanned_tma_gives_its_cores_map_and_footprints(tmp_path, capsys):
     for found, planted in zip(spots, truth.footprints, strict=True):
         a, b = (each.to_mask(planted.core.shape.box) for each in (found, planted.shape))
         assert 2 * (a & b).sum() / (a.sum() + b.sum()) > 0.6
+
+
+def test_a_study_takes_no_map_while_it_is_open_which_row_came_off(tmp_path, capsys, monkeypatch):
+    slide, sheet, study = (tmp_path / name for name in ("tma.png", "map.csv", "s.ihcq"))
+    Image.new("RGB", (400, 400), "white").save(slide)
+    cores = [Core(150 + 100 * c, 150 + 100 * r, 40, r, c) for r in range(2) for c in range(2)]
+    monkeypatch.setattr(dearraying, "dearray", lambda *_: cores)
+    sheet.write_text("a,b\nc,d\ne,f\n")
+    assert dearray(capsys, slide, "--map", sheet)[1]["could_start_at"] == ["A1", "B1"]
+    dearray(capsys, slide, "--study", study)
+    assert "--first" in dearray(capsys, slide, "--map", sheet, "--study", study)[1]["error"]
+    _, result = dearray(capsys, slide, "--map", sheet, "--study", study, "--first", "b1")
+    assert result["missing"] == ["A1", "A2"]
+    stored = {each.name: each.patient for each in overview(Study.open(study)).samples.values()}
+    assert stored == {"B1": "c", "B2": "d", "C1": "e", "C2": "f"}
 
 
 @pytest.mark.parametrize("stain", [Stain(signal=0, background=0), Stain(signal=1)])

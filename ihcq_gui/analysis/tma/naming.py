@@ -1,7 +1,7 @@
 """What the name of a region says: `B7.3` is the third footprint on the core at `B7`."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import count
 from typing import NamedTuple
 
@@ -27,8 +27,18 @@ class Place(NamedTuple):
 def place_of(name: str) -> Place | None:
     if not (match := _PLACE.fullmatch(name)):
         return None
-    row = sum((ord(letter) - ord("A") + 1) * 26**n for n, letter in enumerate(match[1][::-1]))
-    return Place(row - 1, int(match[2]) - 1, match[3])
+    return Place(letters_index(match[1]), int(match[2]) - 1, match[3])
+
+
+def letters_index(letters: str) -> int:
+    """0 for `A`, and 26 for `AA`."""
+    return sum((ord(letter) - ord("A") + 1) * 26**n for n, letter in enumerate(letters[::-1])) - 1
+
+
+def first_place(names: Iterable[str]) -> Place:
+    """Where the top row meets the left column, whether or not a core is there."""
+    places = [place for name in names if (place := place_of(name))] or [Place(0, 0)]
+    return Place(min(each.row for each in places), min(each.column for each in places))
 
 
 def order_of(name: str) -> tuple[str, int] | None:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit
 
 from ihcq_gui.analysis.tma.grid import core_name
-from ihcq_gui.analysis.tma.naming import order_of, place_of
+from ihcq_gui.analysis.tma.naming import first_place, order_of, place_of
 from ihcq_gui.gui.widgets.panel import SidePanel
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.sheets.columns import BY_FIELD, Column
@@ -81,9 +81,8 @@ class SlidePanel(SidePanel):
         return "time" if column.field == "time_s" else column.header  # Not seconds by default.
 
     def show_regions(self, names: Collection[str]) -> None:
-        places = [place for name in names if (place := place_of(name))]
-        row = min((each.row for each in places), default=0)
-        column = min((each.column for each in places), default=0)
+        has_cores = any(map(place_of, names))
+        row, column, _ = first_place(names)
         self._first = row, column
         letters = [core_name(n, 0)[:-1] for n in range(row + _FIRST_PLACES)]
         numbers = [str(n + 1) for n in range(column + _FIRST_PLACES)]
@@ -92,9 +91,9 @@ class SlidePanel(SidePanel):
             box.addItems(texts)
             box.setCurrentIndex(at)
         for widget in (self.first_row, self.first_column, self.map_cells):
-            widget.setEnabled(bool(places))
+            widget.setEnabled(has_cores)
         for text in ("Add core", "Paste TMA map", "Import TMA map…"):
-            self._actions[text].setEnabled(bool(places))
+            self._actions[text].setEnabled(has_cores)
         self._actions["Export regions…"].setEnabled(bool(names))
         for control in (self.order_column, self.order, self.order_button):
             control.setEnabled(any(map(order_of, names)))

@@ -20,8 +20,8 @@ from ihcq_gui.sheets.grid import SHEET_SUFFIXES
 from ihcq_gui.sheets.tma_map import TmaMap, parse_tma_map, read_tma_map
 from ihcq_gui.study.file import Study
 from ihcq_gui.workflows.destinations import sparing_inputs
-from ihcq_gui.workflows.slides.describing import apply_map
 from ihcq_gui.workflows.slides.layout import Plan
+from ihcq_gui.workflows.slides.placing import place_and_apply_map
 
 GEOJSON_SUFFIXES = (".geojson", ".json")
 
@@ -61,7 +61,7 @@ class Transfers:
 
     def _apply_map(self, read: Callable[[], TmaMap]) -> None:
         if slide := self._view.path:
-            self._divider.prepare("Apply map", slide, lambda _: partial(apply_map, tma_map=read()))
+            self._divider.prepare("Apply map", slide, partial(_read_map, read))
 
     def _ask(self, title: str, kinds: str) -> Path | None:
         folder = str(self._view.path.parent) if self._view.path else ""
@@ -72,6 +72,10 @@ class Transfers:
 def _write_regions(path: Path, shapes: list[Shape], study: Study) -> None:
     with sparing_inputs(study, path):
         write_geojson(path, shapes)
+
+
+def _read_map(read: Callable[[], TmaMap], _progress: Progress) -> Plan:
+    return partial(place_and_apply_map, tma_map=read())
 
 
 def _read_regions(path: Path, slide: Path, _progress: Progress) -> Plan:

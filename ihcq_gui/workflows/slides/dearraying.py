@@ -18,8 +18,16 @@ from ihcq_gui.sheets.tma_map import TmaMap
 from ihcq_gui.study.file import opened_or_created
 from ihcq_gui.study.samples import load_samples
 from ihcq_gui.workflows.slides.describing import apply_map
-from ihcq_gui.workflows.slides.dividing import add_cores, add_footprints, add_regions, core_region
+from ihcq_gui.workflows.slides.dividing import (
+    add_cores,
+    add_footprints,
+    add_regions,
+    core_region,
+    name_offset,
+    shift,
+)
 from ihcq_gui.workflows.slides.layout import MAX_REGIONS, Layout, Plan, coincide, revise
+from ihcq_gui.workflows.slides.placing import placing_of
 
 OVERVIEW_SIDE_PX = 2400
 """On the whole length of a glass slide, a core of 0.6 mm is still 19 px wide."""
@@ -61,11 +69,22 @@ def add_to_study(
     *,
     tma_map: TmaMap,
     footprints: Mapping[str, Sequence[Shape]],
+    names_given: bool = False,
 ) -> list[Sample]:
-    """Make samples of what was found, in a study that is new or not. Return the slide's samples."""
+    """Make samples of what was found, in a study that is new or not. Return the slide's samples.
+
+    With `names_given`, the user has said where the cores begin, whatever the study or map suggests.
+    """
 
     def plan(layout: Layout) -> Layout:
         layout = add_cores(layout, cores)
+        if names_given:
+            rows, columns = name_offset(layout, cores)
+            layout = shift(layout, -rows, -columns)
+        elif (placing := placing_of(layout, tma_map)).could_start_at:
+            raise SheetError(f"{placing.note} Say which with --first. No cores were added.")
+        else:
+            layout = shift(layout, placing.rows, placing.columns)
         # The study's names count: a user may have changed them.
         on_core = {}
         for name, shape in undivided(layout.shapes).items():

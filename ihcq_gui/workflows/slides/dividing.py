@@ -49,14 +49,13 @@ def add_cores(layout: Layout, cores: Sequence[Core]) -> Layout:
     places = np.reshape([(each.x, each.y) for each in known], (-1, 2))
     earlier = np.reshape(found, (-1, 2))
     outlines = [each for name, each in _outlines_of(layout).items() if not place_of(name)]
-    offsets: Counter[tuple[int, int]] = Counter()
     new, left_out = [], 0
     for core in cores:
-        if (twin := _index_within(core, places)) is not None:
-            offsets[known[twin].row - core.row, known[twin].column - core.column] += 1
-        elif any(map(partial(coincide, core_region(core)), outlines)):
+        if _index_within(core, places) is not None:
+            continue
+        if any(map(partial(coincide, core_region(core)), outlines)):
             continue  # The user drew it, or gave it a name that is no place.
-        elif _index_within(core, earlier) is None:
+        if _index_within(core, earlier) is None:
             new.append(core)
         else:
             left_out += 1
@@ -65,11 +64,23 @@ def add_cores(layout: Layout, cores: Sequence[Core]) -> Layout:
         f"Left out: {counted(left_out, 'core')} that you rejected or moved away. "
         "Add core puts one back."
     )
-    rows, columns = max(offsets, key=offsets.__getitem__, default=(0, 0))
+    rows, columns = name_offset(layout, cores)
     return _with_cores(
         replace(layout, found=found, note=note * bool(left_out)),
         [replace(c, row=c.row + rows, column=c.column + columns) for c in new],
     )
+
+
+def name_offset(layout: Layout, cores: Sequence[Core]) -> tuple[int, int]:
+    """By how many rows and columns the layout's names for these cores are ahead of their own."""
+    known = _cores_of(layout)
+    places = np.reshape([(each.x, each.y) for each in known], (-1, 2))
+    offsets = Counter(
+        (known[twin].row - core.row, known[twin].column - core.column)
+        for core in cores
+        if (twin := _index_within(core, places)) is not None
+    )
+    return max(offsets, key=offsets.__getitem__, default=(0, 0))
 
 
 def add_core_at(layout: Layout, x: float, y: float) -> Layout:

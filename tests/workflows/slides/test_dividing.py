@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from ihcq_gui.analysis.shapes import Shape
-from ihcq_gui.analysis.tma.grid import Core
+from ihcq_gui.analysis.tma.grid import Core, core_name
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.images.coarseness import why_too_coarse
 from ihcq_gui.images.reader import read_image, read_thumbnail
@@ -24,6 +24,7 @@ from ihcq_gui.workflows.slides import dividing
 from ihcq_gui.workflows.slides.dearraying import import_regions
 from ihcq_gui.workflows.slides.describing import apply_map, apply_order
 from ihcq_gui.workflows.slides.layout import replay, revise
+from ihcq_gui.workflows.slides.placing import place_and_apply_map, placing_on
 
 CORES = [Core(150 + 100 * c, 150 + 100 * r, 40, r, c) for r in range(2) for c in range(2)]
 
@@ -104,6 +105,39 @@ def test_labels_stay_with_the_tissue_and_the_map_with_the_place(tma):
     edit_samples(tma.study, [replace(tma.samples["B1"], lot="7")])
     replay(tma.study, revision.inverse)
     assert (tma.labelled, tma.samples["A1"].patient, tma.samples["A1"].lot) == (["A1"], "p", "7")
+
+
+def test_a_maps_empty_places_show_that_the_first_row_and_column_came_off(tma):
+    revision = tma.do(
+        place_and_apply_map, tma_map=parse_tma_map("row,1,2,3\nA,a,,\nB,,c,d\nC,,f,g")
+    )
+    assert tma.all("patient") == {"B2": "c", "B3": "d", "C2": "f", "C3": "g"}
+    assert "begin at B2" in revision.note
+
+
+def test_a_full_map_cannot_show_which_row_came_off_and_follows_the_users_choice(tma):
+    revision = tma.do(place_and_apply_map, tma_map=parse_tma_map("a,b\nc,d\ne,f"))
+    assert "any of A1, B1" in revision.note
+    tma.do(dividing.shift, rows=1, columns=0)
+    assert tma.all("patient") == {"B1": "c", "B2": "d", "C1": "e", "C2": "f"}
+    assert "any of" not in tma.do(place_and_apply_map, tma_map=parse_tma_map("1,2\n3,4")).note
+
+
+def test_cores_are_never_placed_wrongly_on_a_map_without_a_doubt_being_raised():
+    random, decided = np.random.default_rng(0), 0
+    for _ in range(300):
+        filled = random.random((7, 9)) > 0.08
+        top, left = random.integers(2, size=2)
+        kept = (filled & (random.random(filled.shape) > 0.1))[top : top + 6, left : left + 8]
+        kept[tuple(random.integers(kept.shape))] = True  # Dirt, or a marker that is on no map.
+        mapped, found = ([core_name(*at) for at in np.argwhere(each)] for each in (filled, kept))
+        placing = placing_on(mapped, found)
+        if placing.could_start_at:
+            assert core_name(top, left) in placing.could_start_at
+        else:
+            assert (placing.rows, placing.columns) == (top, left)
+            decided += 1
+    assert decided > 150
 
 
 def test_a_core_that_is_put_back_has_its_labels_but_another_of_its_name_has_not(tma):
