@@ -17,6 +17,8 @@ def start_logging() -> None:
     handler: logging.Handler = logging.NullHandler()
     with suppress(OSError):  # A read-only home folder must not stop the work.
         log_path().parent.mkdir(parents=True, exist_ok=True)
-        handler = RotatingFileHandler(log_path(), maxBytes=2**20, backupCount=1, encoding="utf-8")
+        handler = RotatingFileHandler(
+            log_path(), maxBytes=2**20, backupCount=1, encoding="utf-8", errors="backslashreplace"
+        )
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(name)s: %(message)s")
     logging.captureWarnings(True)

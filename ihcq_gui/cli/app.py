@@ -1,6 +1,7 @@
 """All the commands under one name, and how they end."""
 
 import logging
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Annotated
@@ -96,10 +97,20 @@ def execute(arguments: Sequence[str], open_window: launch.OpenWindow) -> int:
         message = str(error)
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except UnicodeEncodeError as error:
+        message = _why_unwritable(error)
     except Exception as error:
         logging.getLogger(__name__).exception("The command failed")
         message = f"IHCQ failed unexpectedly: {error!r}"
+    # A path's bytes that the locale could not decode are no text, and JSON would refuse them.
+    message = message.encode(errors="surrogateescape").decode(errors="replace")
     tell(message)
     if "--json" in arguments:
         print_json({"error": message})
     return 2
+
+
+def _why_unwritable(error: UnicodeEncodeError) -> str:
+    encoding = sys.getfilesystemencoding()
+    remedy = "Rename it." if encoding == "utf-8" else "Set PYTHONUTF8=1, or use a UTF-8 locale."
+    return f"The name “{error.object}” does not fit this system's encoding, {encoding}. {remedy}"

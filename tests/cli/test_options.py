@@ -1,3 +1,8 @@
+import json
+import os
+import subprocess
+import sys
+
 import pytest
 import typer.main
 
@@ -31,3 +36,13 @@ def test_the_window_gets_the_workers(monkeypatch):
 def test_usage_is_written_as_in_the_manual(capsys):
     assert execute(["import", "--help"], print) == 0
     assert capsys.readouterr().out.startswith("Usage: ihcq import STUDY [SAMPLES] [OPTIONS]\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere file names are always Unicode.")
+@pytest.mark.parametrize(("command", "says"), [("analyse", "no study"), ("assess", "PYTHONUTF8=1")])
+def test_a_name_that_the_locale_cannot_spell_gets_a_message(command, says, tmp_path):
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    line = [sys.executable, "-m", "ihcq_gui", command, tmp_path / "Färbung.png", "--json"]
+    done = subprocess.run(line, env=ascii_only, capture_output=True, check=False)
+    error = json.loads(done.stdout)["error"]
+    assert (done.returncode, "Färbung" in error, says in error) == (2, True, True)
