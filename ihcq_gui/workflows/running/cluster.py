@@ -1,5 +1,6 @@
 """A Dask cluster as an executor for batches."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -30,5 +31,16 @@ def cluster_executor(address: str) -> Iterator[tuple[Executor, int]]:
         for worker, found in client.run(version, "ihcq", on_error="return").items():
             if found != __version__:
                 raise IhcqError(f"The worker at {worker} needs IHCQ {__version__} installed.")
+        client.run(_stop_inner_threads)
         # Not pure: a file may have changed since the same call last ran.
         yield client.get_executor(pure=False), sum(client.nthreads().values())
+
+
+def _stop_inner_threads() -> None:
+    """Run on each worker, whose threads take an image each and so fill its cores already."""
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # For libraries yet to load.

@@ -1,8 +1,10 @@
 import socket
 
+import cv2
 import numpy as np
 import pytest
 from distributed import LocalCluster
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.simulation.paired import write_paired
@@ -41,6 +43,20 @@ def test_images_give_the_same_results_on_a_cluster(cluster, tmp_path, monkeypatc
     there, here = (match_images(images, dab_classifier(), workers=each) for each in (remote, local))
     assert here.groups
     assert encode(there) == encode(here)
+
+
+def test_workers_start_no_threads_inside_an_image(cluster):
+    def spread():
+        cv2.setNumThreads(4)
+        threadpool_limits(2)
+
+    def threads():
+        return {cv2.getNumThreads(), *(each["num_threads"] for each in threadpool_info())}
+
+    with cluster.get_client() as client:
+        client.run(spread)
+    with connecting.cluster_executor(cluster.scheduler_address) as (executor, _):
+        assert executor.submit(threads).result() == {1}
 
 
 def test_a_worker_killed_midway_loses_nothing(cluster, study, tmp_path):
