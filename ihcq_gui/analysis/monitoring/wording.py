@@ -2,13 +2,7 @@
 
 from dataclasses import dataclass
 
-from ihcq_gui.analysis.monitoring.chart import (
-    BASELINE_RUNS,
-    MIN_BASELINE_RUNS,
-    Alert,
-    Chart,
-    Rule,
-)
+from ihcq_gui.analysis.monitoring.chart import BASELINE_RUNS, MIN_BASELINE_RUNS, Alert, Chart, Rule
 from ihcq_gui.analysis.monitoring.comparison import (
     REQUIRED_CASES,
     REQUIRED_CONCORDANCE,
@@ -16,7 +10,7 @@ from ihcq_gui.analysis.monitoring.comparison import (
     Equivalence,
     Sides,
 )
-from ihcq_gui.analysis.monitoring.runs import Measure, lot_changes
+from ihcq_gui.analysis.monitoring.runs import BLANK_OD, Measure, lot_changes
 
 _RULES = {
     Rule.ONE_3S: "beyond 3 SD",
@@ -80,8 +74,9 @@ def describe_finding(chart: Chart, alert: Alert) -> str:
         return _OUTRIGHT[alert.rules[0]][0]
     value = chart.runs[alert.position].values[alert.measure]
     usual = chart.limits[alert.measure].density()
-    if alert.measure is Measure.BACKGROUND:
-        return f"Background has risen to {value:.3f} from the usual {usual:.3f}."
+    # A share of next to nothing would be a huge number.
+    if alert.measure is Measure.BACKGROUND or (alert.high and usual < BLANK_OD):
+        return f"{alert.measure.title()} has risen to {value:.3f} from the usual {usual:z.3f}."
     way = "stronger" if alert.high else "weaker"
     return f"{alert.measure.title()} is {100 * abs(value / usual - 1):.0f} % {way} than usual."
 

@@ -124,3 +124,11 @@ def test_images_of_one_date_are_one_run():
     )
     assert [run.sample_ids for run in runs] == [(1,), (0, 2)]
     assert runs[1].values[Measure.SIGNAL] == pytest.approx(0.3)
+
+
+def test_a_rise_from_no_counterstain_is_given_as_a_density():
+    factors = np.ones((21, 3))
+    factors[:20, 2] = 0
+    chart = judge(runs_of(factors))
+    finding = wording.describe_finding(chart, chart.alerts[0])
+    assert finding == "Counterstain has risen to 0.500 from the usual 0.000."
