@@ -44,6 +44,16 @@ class Box:
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
         return Box(left, top, right - left, bottom - top) if left < right and top < bottom else None
 
+    def grown(self, margin: int) -> "Box":
+        width, height = self.width + 2 * margin, self.height + 2 * margin
+        return Box(self.left - margin, self.top - margin, width, height)
+
+    def rescaled(self, old: "Box", new: "Box") -> "Box":
+        """The same place on another grid over the same image."""
+        left, right = (round(x * new.width / old.width) for x in (self.left, self.right))
+        top, bottom = (round(y * new.height / old.height) for y in (self.top, self.bottom))
+        return Box(left, top, max(right - left, 1), max(bottom - top, 1))
+
     def within(self, outer: "Box") -> tuple[slice, slice]:
         """This box's rows and columns in an array that spans `outer`, which must hold it."""
         return (

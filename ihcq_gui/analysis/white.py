@@ -9,12 +9,12 @@ from ihcq_gui.analysis.arrays import Floats, Mask, Plane, Rgb
 from ihcq_gui.analysis.colour import DAB, HAEMATOXYLIN, unmix
 from ihcq_gui.analysis.filters import coverage, opened, resized, square
 from ihcq_gui.analysis.lighting import fit_lighting
+from ihcq_gui.analysis.roughness import GLASS_ROUGHNESS, measure_roughness
+from ihcq_gui.analysis.unscanned import BURNT_OUT, find_unscanned
 
 # Tuned on HER2 cores and fields, atlas cores, and real cores restained in simulation.
-GLASS_ROUGHNESS = 2.0
-"""Glass is smoother than this, in grey levels, and tissue hardly ever is."""
 GLASS_RIPPLE = 2.5
-"""The same over several micrometres, where tissue that is out of focus still has its nuclei."""
+"""Roughness over several micrometres, where tissue that is out of focus still has its nuclei."""
 GLASS_FRACTION = (0.005, 0.012)
 """Over this range of its share of the image, trust moves from the gaps to a flat area."""
 BROWNER_THAN_GAPS = (0.004, 0.012)
@@ -24,10 +24,6 @@ MAX_CAST = 1.45
 """Brightest over darkest channel. A flat area with a stronger tint is stain."""
 HALO = 1.09
 """Refraction and sharpening make the edges in tissue this much brighter than glass."""
-TILE_SIDE_PX = 20
-MAX_TILE_SHARE = 0.4
-MIN_STRAIGHT_SHARE = 0.85
-BURNT_OUT = 254
 NEARLY_BURNT_OUT = 250
 MAX_OVEREXPOSURE = 1.09
 TRUST_IN_CAST = 0.25
@@ -46,41 +42,6 @@ MAX_GAP_HAEMATOXYLIN = 0.1
 HAZE_PERCENTILE = 15
 HAZE_IN_GAPS = 0.5
 """Where even the palest tissue is browner than the gaps, they hold this share of the excess."""
-
-
-def find_unscanned(rgb: Rgb) -> Mask:
-    """Missing tiles, padding and burnt-out glass: areas of pure white or black, or of a fill."""
-    white = cv2.inRange(rgb, (BURNT_OUT,) * 3, (255, 255, 255))
-    pure = cv2.bitwise_or(white, cv2.inRange(rgb, (0, 0, 0), (3, 3, 3)))
-    cores = cv2.erode(pure, square(15))
-    cv2.fillPoly(cores, _filled_tiles(cv2.extractChannel(rgb, 1)), 255)
-    # The margin takes in the pixels that resampling or compression has mixed with the fill.
-    return cv2.dilate(cores, square(17)) > 0
-
-
-def _filled_tiles(grey: np.ndarray) -> list[np.ndarray]:
-    """Outlines of upright blocks of one level that cut through tissue, less a margin of 7 px."""
-    even = cv2.inRange(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square(3)), 0, 0)
-    cores = cv2.erode(even, square(13))
-    tiles = []
-    for outline in cv2.findContours(cores, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        if not TILE_SIDE_PX**2 < cv2.contourArea(outline) < MAX_TILE_SHARE * grey.size:
-            continue
-        starts, ends = outline[:, 0], np.roll(outline[:, 0], 1, axis=0)
-        steps, middles = np.abs(ends - starts), (starts + ends) // 2
-        inner = ((middles > 0) & (middles < np.subtract(grey.shape[::-1], 1))).all(axis=1)
-        straight = inner & (steps.min(axis=1) == 0) & (steps.max(axis=1) >= TILE_SIDE_PX)
-        if steps[straight].sum() > MIN_STRAIGHT_SHARE * steps[inner].sum():
-            tiles.append(outline)
-    return tiles
-
-
-def measure_roughness(rgb: Rgb, shape: tuple[int, ...]) -> Plane:
-    """Mean fine detail in grey levels, on a coarser grid of `shape`."""
-    green = cv2.extractChannel(rgb, 1)
-    detail = cv2.absdiff(green, cv2.blur(green, (7, 7)))
-    # Eighths of a grey level survive averaging in bytes, which is much faster than in floats.
-    return resized(cv2.convertScaleAbs(detail, alpha=8), shape).astype(np.float32) / np.float32(8)
 
 
 def exposure_gain(white: Plane) -> np.float32:

@@ -26,15 +26,15 @@ def find_blur(rgb: Rgb, tissue: Mask, mpp: float, enlarged: float = 1.0) -> Mask
     was `enlarged` to that grid never had such fine detail, and is judged on its own pixels.
     """
     if enlarged < MIN_ENLARGEMENT:
-        return _soft(rgb, tissue, mpp)
+        return _out_of_focus(rgb, tissue, mpp)
     own, coarse = (
         tuple(max(round(side / enlarged), 1) for side in each.shape[:2]) for each in (rgb, tissue)
     )
-    soft = _soft(resized(rgb, own), coverage(tissue, coarse) > 127, mpp)
+    soft = _out_of_focus(resized(rgb, own), coverage(tissue, coarse) > 127, mpp)
     return (coverage(soft, tissue.shape) > 127) & tissue
 
 
-def _soft(rgb: Rgb, tissue: Mask, mpp: float) -> Mask:
+def _out_of_focus(rgb: Rgb, tissue: Mask, mpp: float) -> Mask:
     green = cv2.extractChannel(rgb, 1)
     # The kernel has a gain of 64. Eighths of a grey level survive averaging in bytes.
     curvature = cv2.convertScaleAbs(cv2.Laplacian(green, cv2.CV_16S, ksize=5), alpha=8 / 64)

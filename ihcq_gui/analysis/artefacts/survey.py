@@ -14,7 +14,6 @@ from ihcq_gui.analysis.regions.outline import convex_hull
 def find_artefacts(
     rgb: Rgb,
     density: Plane,
-    haematoxylin: Plane,
     dab: Plane,
     tissue: Mask,
     mpp: float,

@@ -60,7 +60,7 @@ class PooledSignature:
         rank, pixels = stain_pixels(tile.regions, places)
         self._stains[rank].append(pixels)
         most = MAX_PATCHES if tile.core == tile.box else _PATCHES_A_TILE
-        core = cropped(tile.regions, tile.core.within(tile.box))
+        core = cropped(tile.regions, tile.inner)
         patches, count, rank = texture_patches(core, self._settings.patch_px, most)
         batches = np.array_split(patches, min(-(-patches.size // _BATCH_PIXELS), len(patches)))
         texture = np.concatenate([_texture(batch) for batch in batches]).mean(axis=0)

@@ -27,9 +27,9 @@ NOISE_OD = 0.002
 
 
 def stain_pixels(segmentation: Segmentation, places: Lattice) -> tuple[int, Pixels]:
-    """Values in the tissue that saw the full dose of antibody, and how near to it they are.
+    """Values in the tissue that saw the full dose of antibody, after the rank of that choice.
 
-    0 is the inside of the footprint. Failing that 1 is its rim, and 2 any tissue.
+    Rank 0 is the inside of the footprint. Failing that 1 is its rim, and 2 any tissue.
     """
     mpp, tissue = segmentation.mpp, segmentation.tissue[places]
     regions = eroded(segmentation.footprint, RIM_UM / mpp), segmentation.footprint

@@ -12,8 +12,10 @@ from ihcq_gui.analysis.filters import blurred, resized, scaled, square
 from ihcq_gui.analysis.lighting import flat_fielded
 from ihcq_gui.analysis.matching.affine import rescaling
 from ihcq_gui.analysis.matching.outline import find_outline
+from ihcq_gui.analysis.roughness import measure_roughness
 from ihcq_gui.analysis.tissue_maps.result import Status
-from ihcq_gui.analysis.white import estimate_white, find_unscanned, measure_roughness
+from ihcq_gui.analysis.unscanned import find_unscanned
+from ihcq_gui.analysis.white import estimate_white
 from ihcq_gui.errors import ImageError
 
 RADIUS_PX = 120

@@ -7,7 +7,7 @@ from ihcq_gui.analysis.quality.fitting import fit_scaling
 from ihcq_gui.analysis.quality.model import Domain, Table
 
 # Tuned on real HER2 cores restained in simulation, against nuclear markers and H&E.
-_FEATURES = ("intensity.footprint.", "stain.")
+_FEATURE_PREFIXES = ("intensity.footprint.", "stain.")
 """Texture is left out, because it differs between footprints and whole sections of one tissue."""
 _LEAST_SPREAD = 0.003
 _RIDGE = 0.05
@@ -19,7 +19,7 @@ _ALLOWANCE = 2.0
 
 def fit_domain(table: Table, folds: Ints) -> Domain | None:
     """A Mahalanobis distance, scaled by how far out held-out folds lie. `None` with one fold."""
-    table = {name: column for name, column in table.items() if name.startswith(_FEATURES)}
+    table = {name: column for name, column in table.items() if name.startswith(_FEATURE_PREFIXES)}
     if not table or len(set(folds)) < 2:
         return None
     held_out = np.concatenate(

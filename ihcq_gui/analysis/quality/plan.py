@@ -50,7 +50,7 @@ def plan_training(data: TrainingSet, settings: TrainingSettings) -> Plan:
             "There is no tissue-type indicator: it needs two tissues with at least "
             f"{MIN_PER_CLASS} samples each."
         )
-    if contrast_lack := _contrast_lack(data.contrast, folds):
+    if contrast_lack := _contrast_labels_needed(data.contrast, folds):
         notes.append(f"There is no contrast indicator: it needs {contrast_lack}.")
     direct = data.feature_names if settings.inputs is MetricInputs.DIRECT else ()
     direct = tuple(filter(is_direct, direct))
@@ -59,7 +59,7 @@ def plan_training(data: TrainingSet, settings: TrainingSettings) -> Plan:
     for tissue in sorted(sizes):
         labels = data.quality[np.array(data.tissue) == tissue]
         title = f"tissue “{tissue}”" if tissue else "the samples with no tissue given"
-        lack = _lack(labels, "Acceptable", "NotAcceptable")
+        lack = _labels_needed(labels, "Acceptable", "NotAcceptable")
         if not (lack or direct or tissue in types or not contrast_lack):
             lack = "an indicator or the direct measures of the stain"
         if lack:
@@ -95,15 +95,15 @@ def _cautions(title: str, labelled: int, folds_by: FoldsBy) -> Iterator[str]:
         )
 
 
-def _contrast_lack(labels: Floats, folds: Ints) -> str:
-    if lack := _lack(labels, "High contrast", "Low contrast"):
+def _contrast_labels_needed(labels: Floats, folds: Ints) -> str:
+    if lack := _labels_needed(labels, "High contrast", "Low contrast"):
         return lack
     if min(len(set(folds[labels == value])) for value in (0, 1)) < 2:
         return "High and Low contrast labels on more patients or cores"
     return ""
 
 
-def _lack(labels: Floats, yes: str, no: str) -> str:
+def _labels_needed(labels: Floats, yes: str, no: str) -> str:
     """The labels that are still needed, in words; empty if there are enough."""
     needs = {name: MIN_PER_CLASS - (labels == value).sum() for name, value in ((yes, 1), (no, 0))}
     return " and ".join(

@@ -25,42 +25,46 @@ def is_sound(model: QualityModel) -> bool:
         and classes.get(CONTRAST, CONTRAST_CLASSES) == CONTRAST_CLASSES
         and all(
             len(each.classes) > 1
-            and _machine(each.machine, len(each.classes))
+            and _is_sound_machine(each.machine, len(each.classes))
             and classes.keys().isdisjoint(each.machine.scaling.names)
             for each in model.indicators.values()
         )
         and all(
-            _machine(metric, 1)
+            _is_sound_machine(metric, 1)
             and (TISSUE_TYPE not in metric.scaling.names or tissue in classes.get(TISSUE_TYPE, ()))
             for tissue, metric in model.metrics.items()
         )
         and all(
-            _domain(each) and classes.keys().isdisjoint(each.scaling.names)
+            _is_sound_domain(each) and classes.keys().isdisjoint(each.scaling.names)
             for each in model.domains.values()
         )
     )
 
 
-def _machine(machine: KernelMachine, outputs: int) -> bool:
+def _is_sound_machine(machine: KernelMachine, outputs: int) -> bool:
     vectors = machine.weights.size // outputs
     return (
-        _scaling(machine.scaling)
-        and _array(machine.support, vectors, len(machine.scaling.names))
-        and _array(machine.weights, vectors, outputs)
-        and _array(machine.intercept, outputs)
+        _is_sound_scaling(machine.scaling)
+        and _is_sound_array(machine.support, vectors, len(machine.scaling.names))
+        and _is_sound_array(machine.weights, vectors, outputs)
+        and _is_sound_array(machine.intercept, outputs)
     )
 
 
-def _domain(domain: Domain) -> bool:
+def _is_sound_domain(domain: Domain) -> bool:
     inputs = len(domain.scaling.names)
-    return _scaling(domain.scaling) and _array(domain.whitening, inputs, inputs)
+    return _is_sound_scaling(domain.scaling) and _is_sound_array(domain.whitening, inputs, inputs)
 
 
-def _scaling(scaling: Scaling) -> bool:
+def _is_sound_scaling(scaling: Scaling) -> bool:
     inputs = len(scaling.names)
-    shaped = inputs > 0 and _array(scaling.centre, inputs) and _array(scaling.scale, inputs)
+    shaped = (
+        inputs > 0
+        and _is_sound_array(scaling.centre, inputs)
+        and _is_sound_array(scaling.scale, inputs)
+    )
     return shaped and bool((scaling.scale > 1 / _LARGEST).all())
 
 
-def _array(array: np.ndarray, *shape: int) -> bool:
+def _is_sound_array(array: np.ndarray, *shape: int) -> bool:
     return array.shape == shape and array.dtype.kind == "f" and bool((abs(array) < _LARGEST).all())

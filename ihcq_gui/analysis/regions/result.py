@@ -46,6 +46,11 @@ class Segmentation:
     """They are in no region and hold no stain, unless that would leave next to no tissue."""
 
     @property
+    def exposed(self) -> Mask:
+        """Tissue that saw the antibody."""
+        return self.tissue & self.footprint
+
+    @property
     def off_footprint(self) -> Mask:
         """Tissue that saw no antibody."""
         return self.tissue & ~self.footprint

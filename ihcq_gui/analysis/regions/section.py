@@ -18,17 +18,13 @@ from ihcq_gui.analysis.regions.corrections import (
     excluded_area,
     moved,
 )
-from ihcq_gui.analysis.regions.result import Segmentation, cropped, joined, mask_at
+from ihcq_gui.analysis.regions.exposure import Exposure, find_exposure
+from ihcq_gui.analysis.regions.result import Segmentation, Status, cropped, joined, mask_at
 from ihcq_gui.analysis.regions.segment import (
-    Exposure,
-    Whole,
-    find_exposure,
+    SectionContext,
     paper_threshold,
-    require_measurable_size,
-    resampled,
     segment_piece,
     white_of,
-    working_shape,
 )
 from ihcq_gui.analysis.regions.settings import (
     WORKING_MPP,
@@ -37,8 +33,11 @@ from ihcq_gui.analysis.regions.settings import (
     SegmentationSettings,
 )
 from ihcq_gui.analysis.regions.tissue import TISSUE_DENSITY, find_tissue
+from ihcq_gui.analysis.regions.working_grid import require_measurable_size, resampled, working_shape
+from ihcq_gui.analysis.roughness import measure_roughness
 from ihcq_gui.analysis.shapes import Box
-from ihcq_gui.analysis.white import exposure_gain, find_unscanned, measure_roughness
+from ihcq_gui.analysis.unscanned import find_unscanned
+from ihcq_gui.analysis.white import exposure_gain
 from ihcq_gui.progress import Progress, tracked
 
 ONE_PIECE_PX = 4096**2
@@ -74,6 +73,11 @@ class Tile:
     """What `regions` span."""
     core: Box
     """The part that this tile answers for. The rest is its neighbours'."""
+
+    @property
+    def inner(self) -> tuple[slice, slice]:
+        """The rows and columns of `regions` that are its `core`."""
+        return self.core.within(self.box)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -119,44 +123,44 @@ class Section:
             boxes = (Box(left, top, TILE_PX, TILE_PX).overlap(self.grid) for top, left in starts)
             every = [each for each in boxes if each]
             density = self.overview.density
-            cores = [each for each in every if self._most(density, each) > BLANK_DENSITY]
+            cores = [each for each in every if self._maximum_under(density, each) > BLANK_DENSITY]
             cores = cores or every[:1]
         for core in tracked(cores, "Measuring tiles", progress):
             yield self.tile(core)
 
     def tile(self, core: Box, margin_px: int = MARGIN_PX) -> Tile:
         """Segment any box of the working grid, with enough around it to leave no seam."""
-        wide = Box(
-            core.left - margin_px,
-            core.top - margin_px,
-            core.width + 2 * margin_px,
-            core.height + 2 * margin_px,
-        )
-        box = wide.overlap(self.grid) or self.grid
+        box = core.grown(margin_px).overlap(self.grid) or self.grid
         place = self.in_pixels(box)
         rgb = self._read(place, (box.height, box.width))
-        whole = None
+        context = None
         if overview := self.overview:
             white, exposure = overview.white, overview.exposure
             if white.ndim > 1:
-                white = self._window(white, box, (32, 32))
+                white = self._part_under(white, box, (32, 32))
             if exposure.footprint is not None:
                 soft = exposure.footprint.astype(np.float32)
-                exposure = replace(exposure, footprint=self._window(soft, box, rgb.shape) > 0.5)
-            edge_stain = self._window(overview.edge_stain, box, rgb.shape) > 0.5
-            whole = Whole(white, exposure, edge_stain, self._threshold)
+                exposure = replace(exposure, footprint=self._part_under(soft, box, rgb.shape) > 0.5)
+            edge_stain = self._part_under(overview.edge_stain, box, rgb.shape) > 0.5
+            context = SectionContext(white, exposure, edge_stain, self._threshold)
         else:
             require_colour(rgb)
         own = moved(self.corrections, -place.left, -place.top)
         extent = Box(0, 0, place.width, place.height)
-        regions = segment_piece(rgb, self.settings, self._colours, own, extent, whole)
+        regions = segment_piece(rgb, self.settings, self._colours, own, extent, context)
         return Tile(regions, box, core)
+
+    def status(self, has_tissue: bool) -> Status:
+        """That of all the tiles together, any one of which may be empty."""
+        if not has_tissue:
+            return Status.NO_TISSUE
+        return self.overview.exposure.corrected(self.corrections)[0] if self.overview else Status.OK
 
     def in_pixels(self, box: Box) -> Box:
         """From the working grid to the scan's own pixels."""
-        return rescaled(box, self.grid, self.scan.box)
+        return box.rescaled(self.grid, self.scan.box)
 
-    def outlined(self, overview: Overview) -> tuple[Mask, Mask]:
+    def tissue_and_footprint(self, overview: Overview) -> tuple[Mask, Mask]:
         """The tissue and the footprint as the overview shows them, with the corrections."""
         tissue, found = overview.tissue, overview.exposure.footprint
         found = tissue if found is None else mask_at(found, tissue.shape)
@@ -174,7 +178,7 @@ class Section:
         small, strips = Box(0, 0, columns, rows), []
         for top in tracked(range(0, rows, _STRIP_ROWS), "Surveying the slide", progress):
             strip = Box(0, top, columns, min(_STRIP_ROWS, rows - top))
-            place = rescaled(strip, small, self.scan.box)
+            place = strip.rescaled(small, self.scan.box)
             strips.append(self._read(place, (strip.height, columns)))
         rgb = np.vstack(strips)
         require_colour(rgb)
@@ -195,7 +199,7 @@ class Section:
         return Overview(white, exposure, density, tissue, edge_stain)
 
     def _probe(self, overview: Overview, progress: Progress) -> Segmentation | None:
-        exposed = np.logical_and(*self.outlined(overview))
+        exposed = np.logical_and(*self.tissue_and_footprint(overview))
         places = np.argwhere(exposed)
         if not len(places):
             return None
@@ -207,19 +211,18 @@ class Section:
         pieces = []
         for top, left in tracked(corners.tolist(), "Sampling the slide", progress):
             tile = self.tile(Box(left, top, width, height), MARGIN_PX // 4)
-            pieces.append(cropped(tile.regions, tile.core.within(tile.box)))
+            pieces.append(cropped(tile.regions, tile.inner))
         probes = joined(pieces, _PROBES_A_SIDE)
         if self.settings.rule is ForegroundRule.PAPER:
             self._threshold = paper_threshold(probes, self.settings)
         return probes
 
-    def _most(self, plane: Plane, box: Box) -> float:
+    def _maximum_under(self, plane: Plane, box: Box) -> float:
         whole = Box(0, 0, *plane.shape[::-1])
-        part = rescaled(box, self.grid, whole)
-        wider = Box(part.left - 1, part.top - 1, part.width + 2, part.height + 2)
-        return float(plane[(wider.overlap(whole) or whole).within(whole)].max())
+        part = box.rescaled(self.grid, whole)
+        return float(plane[(part.grown(1).overlap(whole) or whole).within(whole)].max())
 
-    def _window(self, plane: Plane, box: Box, shape: tuple[int, ...]) -> Plane:
+    def _part_under(self, plane: Plane, box: Box, shape: tuple[int, ...]) -> Plane:
         """The part of a coarse `plane` under `box`, interpolated to `shape`."""
         pitch = np.divide(plane.shape[1::-1], self.shape[::-1])
         step = pitch * (box.width / shape[1], box.height / shape[0])
@@ -238,10 +241,3 @@ class Section:
 def is_one_piece(box: Box, mpp: float) -> bool:
     rows, columns = working_shape(box, mpp)
     return rows * columns <= ONE_PIECE_PX
-
-
-def rescaled(box: Box, old: Box, new: Box) -> Box:
-    """The same place on another grid over the same image."""
-    left, right = (round(x * new.width / old.width) for x in (box.left, box.right))
-    top, bottom = (round(y * new.height / old.height) for y in (box.top, box.bottom))
-    return Box(left, top, max(right - left, 1), max(bottom - top, 1))

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from ihcq_gui.analysis.artefacts.kinds import Artefact, Patch
-from ihcq_gui.analysis.regions.result import ARRAYS, Segmentation, Status, mask_at
-from ihcq_gui.analysis.regions.section import Section, Tile, rescaled
+from ihcq_gui.analysis.regions.artefact_shares import ArtefactShares
+from ihcq_gui.analysis.regions.result import ARRAYS, Segmentation, mask_at
+from ihcq_gui.analysis.regions.section import Section, Tile
 from ihcq_gui.analysis.regions.settings import WORKING_MPP
 from ihcq_gui.analysis.shapes import Box
 
@@ -30,22 +31,21 @@ class Stitcher:
 
     def add(self, tile: Tile) -> None:
         self._last = own = tile.regions
-        place = rescaled(tile.core, self._section.grid, self._grid).overlap(self._grid)
+        place = tile.core.rescaled(self._section.grid, self._grid).overlap(self._grid)
         if self._section.overview is None or place is None:
             return
         self._shares.add(tile)
-        inner = tile.core.within(tile.box)
         for name in ARRAYS:
-            self._paste(self._arrays, name, getattr(own, name)[inner], place)
+            self._paste(self._arrays, name, getattr(own, name)[tile.inner], place)
         for kind, patch in own.artefacts.items():
-            self._paste(self._spoilt, kind, mask_at(patch.mask, own.dab.shape)[inner], place)
+            self._paste(self._spoilt, kind, mask_at(patch.mask, own.dab.shape)[tile.inner], place)
 
     def regions(self) -> Segmentation:
         if self._section.overview is None:
             return self._last
         shares = self._shares.by_kind()
         return Segmentation(
-            section_status(self._section, bool(self._arrays["tissue"].any())),
+            self._section.status(bool(self._arrays["tissue"].any())),
             self._last.area,
             WORKING_MPP * self._shrink,
             artefacts={kind: Patch(self._spoilt[kind], share) for kind, share in shares.items()},
@@ -56,41 +56,3 @@ class Stitcher:
         if key not in arrays:
             arrays[key] = np.zeros((self._grid.height, self._grid.width), part.dtype)
         arrays[key][place.within(self._grid)] = mask_at(part, (place.height, place.width))
-
-
-def section_status(section: Section, has_tissue: bool) -> Status:
-    """Of a section of several tiles, any one of which may be empty."""
-    if not has_tissue or section.overview is None:
-        return Status.OK if has_tissue else Status.NO_TISSUE
-    return section.overview.exposure.corrected(section.corrections)[0]
-
-
-class ArtefactShares:
-    """The share of a section's tissue under each kind of artefact, a tile at a time."""
-
-    def __init__(self) -> None:
-        self._spoilt_px: dict[Artefact, float] = {}
-        self._tissue_px = 0.0
-
-    def add(self, tile: Tile) -> None:
-        regions, inner = tile.regions, tile.core.within(tile.box)
-        tissue = regions.tissue[inner].copy()
-        for kind, patch in regions.artefacts.items():
-            mask = mask_at(patch.mask, regions.dab.shape)
-            if not mask[inner].any():
-                continue
-            # A patch may lie partly on glass, and its share says how much of it does not.
-            kept = 1 - sum(each.tissue_share for each in regions.artefacts.values())
-            sound = np.count_nonzero(regions.tissue & ~mask) / max(kept, 1e-3)
-            on_tissue = min(patch.tissue_share * sound / np.count_nonzero(mask), 1)
-            if (regions.tissue & mask).sum() > mask.sum() / 2:  # Too spoilt to be left out.
-                on_tissue = 1
-            spoilt_px = on_tissue * np.count_nonzero(mask[inner])
-            self._spoilt_px[kind] = self._spoilt_px.get(kind, 0) + spoilt_px
-            self._tissue_px += spoilt_px
-            tissue &= ~mask[inner]
-        self._tissue_px += np.count_nonzero(tissue)
-
-    def by_kind(self) -> dict[Artefact, float]:
-        total = max(self._tissue_px, 1)
-        return {k: float(self._spoilt_px[k] / total) for k in Artefact if k in self._spoilt_px}

@@ -53,7 +53,7 @@ def summarise(segmentation: Segmentation) -> RegionSummary:
 
 
 def totals_of(regions: Segmentation) -> Totals:
-    exposed = regions.footprint & regions.tissue
+    exposed = regions.exposed
     return Totals(
         _mean(regions.dab, regions.foreground),
         _mean(regions.dab, regions.background),

@@ -5,7 +5,7 @@ import numpy as np
 
 from ihcq_gui.analysis.arrays import Mask, Plane
 from ihcq_gui.analysis.filters import blurred, closed, dilated, opened, square
-from ihcq_gui.analysis.white import GLASS_ROUGHNESS
+from ihcq_gui.analysis.roughness import GLASS_ROUGHNESS
 
 # Tuned on the HER2 cores, the palest and the blank one above all.
 TISSUE_DENSITY = 0.06
@@ -42,11 +42,11 @@ def find_tissue(haematoxylin: Plane, dab: Plane, roughness: Plane, mpp: float) -
     area = np.bincount(labels[candidate], minlength=count)
     stained = np.bincount(labels[candidate & (soft | (density > TISSUE_DENSITY))], minlength=count)
     kept = (area * mpp**2 >= MIN_PIECE_UM2) & (stained >= MIN_STAINED_SHARE * area)
-    tissue = enough(kept[labels.astype(np.intp)])
+    tissue = unless_dust(kept[labels.astype(np.intp)])
     return _without_false_holes(tissue, roughness, mpp) if tissue.any() else tissue
 
 
-def enough(tissue: Mask) -> Mask:
+def unless_dust(tissue: Mask) -> Mask:
     """The tissue, or nothing if it is too little to be more than dirt."""
     return tissue if tissue.mean() >= MIN_IMAGE_SHARE else np.zeros_like(tissue)
 

@@ -10,8 +10,10 @@ from ihcq_gui.analysis.colour import unmix
 from ihcq_gui.analysis.filters import closed, resized
 from ihcq_gui.analysis.lighting import flat_fielded
 from ihcq_gui.analysis.regions.tissue import find_tissue
+from ihcq_gui.analysis.roughness import measure_roughness
 from ihcq_gui.analysis.tissue_maps.result import Status
-from ihcq_gui.analysis.white import USUAL_WHITE, estimate_white, find_unscanned, measure_roughness
+from ihcq_gui.analysis.unscanned import find_unscanned
+from ihcq_gui.analysis.white import USUAL_WHITE, estimate_white
 from ihcq_gui.errors import ImageError
 
 WORKING_SIDE_PX = 750

@@ -4,15 +4,9 @@ import cv2
 import numpy as np
 
 from ihcq_gui.analysis.arrays import Floats, Ints, Mask, Plane, Rgb
-from ihcq_gui.analysis.filters import (
-    blurred,
-    closed,
-    dilated,
-    disc,
-    opened,
-    scaled,
-)
-from ihcq_gui.analysis.tma.grid import Core, grid_axes, grid_order, grid_places, name_cores
+from ihcq_gui.analysis.filters import blurred, closed, dilated, disc, opened, scaled
+from ihcq_gui.analysis.tma.grid import Core, name_cores
+from ihcq_gui.analysis.tma.lattice import grid_axes, grid_order, grid_places
 from ihcq_gui.analysis.tma.overview import TISSUE_DARKNESS, core_radius, darkness_of, on_even_glass
 from ihcq_gui.errors import ImageError
 
@@ -57,16 +51,16 @@ def find_cores(rgb: Rgb, size: tuple[int, int]) -> list[Core]:
 def _core_centres(darkness: Plane) -> Floats:
     """Whole cores make the grid. Remnants count where it has an empty place for them."""
     depth = blurred(darkness.max(axis=2), 0.7)
-    depth[_bands(depth > TISSUE_DARKNESS)] = 0
+    depth[_long_strips(depth > TISSUE_DARKNESS)] = 0
     tissue = _as_tissue(depth, TISSUE_DARKNESS)
-    whole = _apart(_discs(tissue, darkness, WHOLE_COVER, MAX_ELONGATION), 1.6 * RADIUS_PX)
+    whole = _spaced_out(_discs(tissue, darkness, WHOLE_COVER, MAX_ELONGATION), 1.6 * RADIUS_PX)
     if len(whole) > MAX_CORES:
         raise ImageError(f"The slide has more than the limit of {MAX_CORES:,} cores.")
     if len(whole) < 3:
         return whole
     axes = grid_axes(whole)
     spacing = max(MIN_SPACING * np.hypot(*axes.T).min(), 1.6 * RADIUS_PX)
-    whole, to_steps = _apart(whole, spacing), np.linalg.inv(axes)
+    whole, to_steps = _spaced_out(whole, spacing), np.linalg.inv(axes)
 
     unclaimed = np.ones(tissue.shape, np.float32)
     for x, y in np.rint(whole).astype(int).tolist():
@@ -82,7 +76,7 @@ def _core_centres(darkness: Plane) -> Floats:
         offset = np.hypot(*np.median(near - np.rint(near), axis=0))
         if offset < REMNANT_OFFSET and np.abs(near[:2]).max() < 2.5:
             remnants.append(point)
-    points = _apart(np.vstack([whole, *remnants]), spacing)
+    points = _spaced_out(np.vstack([whole, *remnants]), spacing)
     places = grid_places(points)
     # Dirt that began a row or column of its own would rename every core.
     columns, rows = np.rint(whole).astype(int).T
@@ -116,7 +110,7 @@ def _as_tissue(depth: Plane, threshold: float) -> Plane:
     return (depth / threshold - 0.5).clip(0, 1)
 
 
-def _bands(tissue: Mask) -> Mask:
+def _long_strips(tissue: Mask) -> Mask:
     """Edges of the coverslip, the slide or its label, and pen lines.
 
     They run off the picture, or else far on without the necks that touching cores have.
@@ -177,7 +171,7 @@ def _elongation(tissue: Plane) -> Plane:
     return np.hypot(along, oblique)
 
 
-def _apart(points: Floats, distance: float) -> Floats:
+def _spaced_out(points: Floats, distance: float) -> Floats:
     """Leave out each point that is too near an earlier one that is kept."""
     kept = np.ones(len(points), np.bool_)
     for index, point in enumerate(points):

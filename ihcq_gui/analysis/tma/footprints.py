@@ -59,7 +59,7 @@ def find_footprints(rgb: Rgb, box: Box) -> list[Shape]:
     outlines = [smooth_outline(spot, tissue) for spot in spots]
     typical_px = np.median(np.sum(outlines, axis=(1, 2)))
     outlines = [each for each in outlines if each.sum() > MIN_WHOLE * typical_px]
-    outlines += _faint_ones(outlines, excess / max(noise, MIN_STEP / 4), tissue)
+    outlines += _faint_footprints(outlines, excess / max(noise, MIN_STEP / 4), tissue)
     centres = np.array([np.argwhere(each > 0.5).mean(axis=0)[::-1] for each in outlines])
     numbers = reading_numbers(centres, float(np.sqrt(typical_px)))
     return [
@@ -125,7 +125,7 @@ def _without_halo(spot: Mask, excess: Plane) -> Mask:
     return trimmed if trimmed.any() else spot
 
 
-def _faint_ones(outlines: list[Plane], excess: Plane, tissue: Mask) -> list[Plane]:
+def _faint_footprints(outlines: list[Plane], excess: Plane, tissue: Mask) -> list[Plane]:
     """A weak stain marks only some cells, so lay the shape of a clear footprint over what is left.
 
     `excess` is in units of its noise.

@@ -5,8 +5,6 @@ from collections.abc import Container, Iterable
 from itertools import count
 from typing import NamedTuple
 
-from ihcq_gui.analysis.tma.grid import core_name
-
 DRAWN = "Region"
 
 _PLACE = re.compile(r"([A-Z]{1,2})([1-9]\d{0,2})((?:-\d+)?(?:\.\d+)?)")
@@ -22,6 +20,15 @@ class Place(NamedTuple):
     @property
     def core(self) -> str:
         return core_name(self.row, self.column)
+
+
+def core_name(row: int, column: int) -> str:
+    """`A1` is top left and `B1` below it. `AA` follows `Z`."""
+    letters, number = "", row + 1
+    while number:
+        number, letter = divmod(number - 1, 26)
+        letters = chr(ord("A") + letter) + letters
+    return f"{letters}{column + 1}"
 
 
 def place_of(name: str) -> Place | None:

@@ -27,7 +27,7 @@ def find_non_specific(regions: Segmentation, marker: Marker) -> tuple[float | No
     and some to all protein.
     """
     dab = blurred(scaled(regions.dab, 0.5), 0.5)
-    exposed = coverage(regions.tissue & regions.footprint, dab.shape) == 255
+    exposed = coverage(regions.exposed, dab.shape) == 255
     inner = eroded(exposed, RIM_UM / (2 * regions.mpp))
     places = inner if inner.any() else exposed
     if marker is Marker.NUCLEAR:

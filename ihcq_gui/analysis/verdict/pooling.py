@@ -4,9 +4,9 @@ from dataclasses import fields, replace
 
 import numpy as np
 
+from ihcq_gui.analysis.regions.artefact_shares import ArtefactShares
 from ihcq_gui.analysis.regions.result import cropped
 from ihcq_gui.analysis.regions.section import Section, Tile
-from ihcq_gui.analysis.regions.stitching import ArtefactShares, section_status
 from ihcq_gui.analysis.regions.summary import Totals, summary_of, totals_of
 from ihcq_gui.analysis.verdict.background import find_non_specific
 from ihcq_gui.analysis.verdict.cells import Cells, find_cells
@@ -31,7 +31,7 @@ class PooledReading:
             self._whole = gather_evidence(tile.regions, self._marker).reading
             return
         self._area, self._mpp = tile.regions.area, tile.regions.mpp
-        self._totals.append(totals_of(cropped(tile.regions, tile.core.within(tile.box))))
+        self._totals.append(totals_of(cropped(tile.regions, tile.inner)))
         self._artefacts.add(tile)
         cells = find_cells(tile.regions, self._marker, self.non_specific or 0.0)
         cells = replace(cells, centres=cells.centres + np.array([tile.box.top, tile.box.left]))
@@ -43,7 +43,7 @@ class PooledReading:
         if self._whole:
             return self._whole
         shape = self._section.shape
-        status = section_status(self._section, any(each.tissue_px for each in self._totals))
+        status = self._section.status(any(each.tissue_px for each in self._totals))
         summary = summary_of(self._totals, status, self._area, shape[0] * shape[1])
         cells = Cells(
             *(np.concatenate([getattr(c, f.name) for c in self._cells]) for f in fields(Cells))

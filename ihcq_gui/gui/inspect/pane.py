@@ -11,7 +11,8 @@ from ihcq_gui.analysis.shapes import Box
 from ihcq_gui.analysis.verdict.reading import Reading
 from ihcq_gui.gui.inspect import scene
 from ihcq_gui.gui.inspect.appearance import Appearance
-from ihcq_gui.gui.inspect.picture import OpenPicture
+from ihcq_gui.gui.inspect.findings import Findings
+from ihcq_gui.gui.inspect.picture import OpenPicture, open_picture
 from ihcq_gui.gui.inspect.profile_plot import ProfilePlot
 from ihcq_gui.gui.inspect.wording import spot_text
 from ihcq_gui.gui.tasks import Lane, TaskRunner
@@ -43,7 +44,7 @@ class SamplePane(QWidget):
     def __init__(self, tasks: TaskRunner) -> None:
         super().__init__()
         self.sample: Sample | None = None
-        self.findings: scene.Findings | None = None
+        self.findings: Findings | None = None
         self.survey: scene.Survey | None = None
         """Of a large slide, whose `findings` are only those of the part in view."""
         self.stored: Reading | None = None
@@ -111,7 +112,7 @@ class SamplePane(QWidget):
             if not self._waiting.isActive():
                 self._waiting.start()
             self._tasks.submit(
-                lambda _: scene.open_picture(sample.source),
+                lambda _: open_picture(sample.source),
                 self._show_picture,
                 self._show_unreadable,
                 key=(self, "picture"),
@@ -189,11 +190,9 @@ class SamplePane(QWidget):
         self.viewer.set_scale(Scale(size.mpp, assumed=size.source == "assumed"))
         self.changed.emit()
 
-    def _show_outcome(
-        self, outcome: scene.Findings | scene.Survey | None, failure: str = ""
-    ) -> None:
+    def _show_outcome(self, outcome: Findings | scene.Survey | None, failure: str = "") -> None:
         self.survey = outcome if isinstance(outcome, scene.Survey) else None
-        self._show_findings(outcome if isinstance(outcome, scene.Findings) else None)
+        self._show_findings(outcome if isinstance(outcome, Findings) else None)
         self._report(failure=failure)
         self._follow_view()
 
@@ -211,7 +210,7 @@ class SamplePane(QWidget):
                 lambda _: survey.look_at(window), self._show_findings, lane=Lane.BACKGROUND, key=key
             )
 
-    def _show_findings(self, findings: scene.Findings | None) -> None:
+    def _show_findings(self, findings: Findings | None) -> None:
         self.findings = findings
         self.set_appearance(self._appearance)
         self._measure_line()

@@ -6,7 +6,7 @@ from ihcq_gui.analysis.regions.settings import Area
 from ihcq_gui.analysis.regions.summary import RegionSummary
 from ihcq_gui.analysis.verdict.judging import Verdict
 from ihcq_gui.analysis.verdict.reading import Reading
-from ihcq_gui.gui.inspect.scene import Spot
+from ihcq_gui.gui.inspect.findings import Spot
 from ihcq_gui.gui.inspect.sources import Measure
 from ihcq_gui.workflows.quality.predicting import Source
 from ihcq_gui.workflows.quality.scoring import Score

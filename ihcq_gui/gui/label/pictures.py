@@ -7,7 +7,8 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from ihcq_gui.gui.inspect.appearance import Appearance
-from ihcq_gui.gui.inspect.scene import examine, open_picture
+from ihcq_gui.gui.inspect.picture import open_picture
+from ihcq_gui.gui.inspect.scene import examine
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.viewer.layers import Layer
 from ihcq_gui.gui.viewer.pyramid import Pyramid

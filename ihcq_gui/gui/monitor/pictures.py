@@ -4,7 +4,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from ihcq_gui.gui.inspect.scene import find_pixel_size, open_picture
+from ihcq_gui.gui.inspect.picture import open_picture
+from ihcq_gui.gui.inspect.scene import find_pixel_size
 from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.viewer.link import ViewLink
 from ihcq_gui.gui.viewer.pyramid import Raster

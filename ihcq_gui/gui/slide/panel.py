@@ -6,8 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLineEdit
 
-from ihcq_gui.analysis.tma.grid import core_name
-from ihcq_gui.analysis.tma.naming import first_place, order_of, place_of
+from ihcq_gui.analysis.tma.naming import core_name, first_place, order_of, place_of
 from ihcq_gui.gui.widgets.panel import SidePanel
 from ihcq_gui.gui.widgets.text import button, label
 from ihcq_gui.sheets.columns import BY_FIELD, Column

@@ -120,7 +120,7 @@ def _field(sample: Sample, settings: MeasurementSettings) -> Field:
     regions, (mpp, source) = found.regions, found.pixel_size
     width, height = found.place.width, found.place.height
     side = max(min(round(FIELD_UM / mpp), width, height), 1)
-    interest = (regions.footprint & regions.tissue).astype(np.float32) + regions.foreground
+    interest = regions.exposed.astype(np.float32) + regions.foreground
     scale = interest.shape[1] / width
     nearby = uniform_filter(interest, max(round(side * scale), 1), mode="constant")
     y, x = np.divide(np.unravel_index(nearby.argmax(), nearby.shape), scale) - side / 2

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ihcq_gui.analysis.tma.grid import Core, core_name
-from ihcq_gui.analysis.tma.naming import first_place, place_of
+from ihcq_gui.analysis.tma.grid import Core
+from ihcq_gui.analysis.tma.naming import core_name, first_place, place_of
 from ihcq_gui.analysis.tma.offset import likely_offsets
 from ihcq_gui.errors import IhcqError
 from ihcq_gui.sheets.tma_map import TmaMap

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from ihcq_gui.analysis.tma.cores import find_cores
-from ihcq_gui.analysis.tma.grid import core_name, name_cores, with_core
+from ihcq_gui.analysis.tma.grid import name_cores, with_core
+from ihcq_gui.analysis.tma.naming import core_name
 from ihcq_gui.analysis.tma.ordering import reading_numbers
 
 

@@ -6,8 +6,9 @@ from matplotlib.figure import Figure
 from ihcq_gui.analysis.monitoring.comparison import Comparison, Factor, Sides
 from ihcq_gui.analysis.monitoring.judging import judge
 from ihcq_gui.analysis.monitoring.runs import Measure, Run
+from ihcq_gui.report.figures.comparison import comparison_figure
 from ihcq_gui.report.figures.drawing import Ink
-from ihcq_gui.report.figures.monitoring import comparison_figure, control_chart
+from ihcq_gui.report.figures.monitoring import control_chart
 from ihcq_gui.report.figures.rendering import render
 
 DAY = datetime.date(2024, 1, 1)

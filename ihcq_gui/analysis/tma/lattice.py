@@ -1,0 +1,75 @@
+"""The rows and columns of points that lie on a skewed, bent and incomplete grid."""
+
+import numpy as np
+
+from ihcq_gui.analysis.arrays import Floats, Ints
+
+_AXIS_TOLERANCE_RAD = np.radians(25)
+_NEARNESS = 4
+"""A neighbour's say in a core's place falls with this power of its distance."""
+
+
+def grid_axes(points: Floats) -> Floats:
+    """The step to the next column and the step to the next row, as the rows of a matrix."""
+    if len(points) < 2:
+        return np.eye(2)
+    spots = points @ (1, 1j)
+    nearest = _steps_to_nearest(spots)
+    # Four times the angle is the same for all four neighbours.
+    turn = np.exp(1j * np.angle(np.exp(4j * np.angle(nearest)).sum()) / 4)
+    across, down = (_typical_step(spots, direction) for direction in (turn, 1j * turn))
+    across = across or (-1j * down if down else complex(np.abs(nearest).min() or 1))
+    down = down or 1j * across
+    return np.array([(across.real, across.imag), (down.real, down.imag)])
+
+
+def grid_order(points: Floats) -> float:
+    """1 if all nearest neighbours lie along a square or a honeycomb grid, near 0 if at random."""
+    angles = np.angle(_steps_to_nearest(points @ (1, 1j)))
+    return max(float(abs(np.exp(1j * sides * angles).mean())) for sides in (4, 6))
+
+
+def grid_places(points: Floats) -> Ints:
+    """(column, row) of each point.
+
+    The grid grows from its middle, always by the core that its placed neighbours are surest of.
+    So it follows bends, and a gap is measured in steps and not counted in cores.
+    """
+    at = points @ np.linalg.inv(grid_axes(points))
+    places = np.zeros(at.shape, np.int64)
+    votes, weights = np.zeros(at.shape), np.zeros(len(at))
+    waiting = np.ones(len(at), np.bool_)
+    latest = int(np.abs(at - np.median(at, axis=0)).sum(axis=1).argmin())
+    for _ in range(len(at) - 1):
+        waiting[latest] = False
+        weight = neighbour_weights(at - at[latest])
+        votes += weight[:, None] * (places[latest] + at - at[latest])
+        weights += weight
+        guess = votes / weights[:, None]
+        misfit = np.abs(guess - np.rint(guess)).max(axis=1)
+        latest = int(np.where(waiting, weights * (0.51 - misfit) ** 2, -1).argmax())
+        places[latest] = np.rint(guess[latest])
+    return places - places.min(axis=0)
+
+
+def _steps_to_nearest(spots: np.ndarray) -> np.ndarray:
+    distances = np.abs(spots - spots[:, None])
+    np.fill_diagonal(distances, np.inf)
+    return spots[distances.argmin(axis=1)] - spots
+
+
+def _typical_step(spots: np.ndarray, direction: complex) -> complex:
+    """The usual step to the nearest core in a direction, or 0 if no core has one there."""
+    steps = spots - spots[:, None]
+    ahead = (np.abs(np.angle(steps / direction)) < _AXIS_TOLERANCE_RAD) & (steps != 0)
+    nearest = np.where(ahead, np.abs(steps), np.inf).argmin(axis=1)
+    found = steps[np.arange(len(spots)), nearest][ahead.any(axis=1)]
+    if not len(found):
+        return 0
+    # Longer steps jump over missing cores.
+    single = found[np.abs(found) < 1.4 * np.percentile(np.abs(found), 25, method="lower")]
+    return complex(np.median(single.real), np.median(single.imag))
+
+
+def neighbour_weights(steps: Floats) -> Floats:
+    return np.maximum(np.hypot(*steps.T), 1) ** -_NEARNESS

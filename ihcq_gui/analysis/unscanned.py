@@ -1,0 +1,40 @@
+"""The parts of a picture that show nothing of the slide."""
+
+import cv2
+import numpy as np
+
+from ihcq_gui.analysis.arrays import Mask, Rgb
+from ihcq_gui.analysis.filters import square
+
+# Tuned on HER2 cores and fields, atlas cores, and real cores restained in simulation.
+TILE_SIDE_PX = 20
+MAX_TILE_SHARE = 0.4
+MIN_STRAIGHT_SHARE = 0.85
+BURNT_OUT = 254
+
+
+def find_unscanned(rgb: Rgb) -> Mask:
+    """Missing tiles, padding and burnt-out glass: areas of pure white or black, or of a fill."""
+    white = cv2.inRange(rgb, (BURNT_OUT,) * 3, (255, 255, 255))
+    pure = cv2.bitwise_or(white, cv2.inRange(rgb, (0, 0, 0), (3, 3, 3)))
+    cores = cv2.erode(pure, square(15))
+    cv2.fillPoly(cores, _filled_tiles(cv2.extractChannel(rgb, 1)), 255)
+    # The margin takes in the pixels that resampling or compression has mixed with the fill.
+    return cv2.dilate(cores, square(17)) > 0
+
+
+def _filled_tiles(grey: np.ndarray) -> list[np.ndarray]:
+    """Outlines of upright blocks of one level that cut through tissue, less a margin of 7 px."""
+    even = cv2.inRange(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square(3)), 0, 0)
+    cores = cv2.erode(even, square(13))
+    tiles = []
+    for outline in cv2.findContours(cores, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        if not TILE_SIDE_PX**2 < cv2.contourArea(outline) < MAX_TILE_SHARE * grey.size:
+            continue
+        starts, ends = outline[:, 0], np.roll(outline[:, 0], 1, axis=0)
+        steps, middles = np.abs(ends - starts), (starts + ends) // 2
+        inner = ((middles > 0) & (middles < np.subtract(grey.shape[::-1], 1))).all(axis=1)
+        straight = inner & (steps.min(axis=1) == 0) & (steps.max(axis=1) >= TILE_SIDE_PX)
+        if steps[straight].sum() > MIN_STRAIGHT_SHARE * steps[inner].sum():
+            tiles.append(outline)
+    return tiles
