@@ -77,7 +77,10 @@ class TaskRunner(QObject):
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self._pools = {lane: _pool(lane) for lane in Lane}
-        self._tasks: dict[Task, Future[None]] = {}
+        self._tasks: dict[Task, Future[None] | None] = {}
+        # Work that began at once would take turns with the rest of the event that asked for it.
+        self._starting = QTimer(self, singleShot=True, interval=0)
+        self._starting.timeout.connect(self._start_waiting)
         self._closed = False
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
@@ -105,7 +108,8 @@ class TaskRunner(QObject):
         self.cancel(key)
         task = Task(lane, key, work, done, failed)
         if not self._closed:
-            self._tasks[task] = self._pools[lane].submit(self._run, task)
+            self._tasks[task] = self._start(task) if lane is Lane.EDIT else None
+            self._starting.start()
             if lane is Lane.BATCH:
                 self.batch_running.emit(True)
         return task
@@ -140,13 +144,13 @@ class TaskRunner(QObject):
         self.closing.emit()
         self._closed = True
         self.cancel_all()
-        stuck = wait(self._tasks.values(), 2 * _STUCK_AFTER_S).not_done
+        stuck = wait(list(filter(None, self._tasks.values())), 2 * _STUCK_AFTER_S).not_done
         for pool in self._pools.values():
             pool.shutdown(wait=not stuck)
 
     def _cancel_where(self, chosen: Callable[[Task], bool]) -> None:
         for task in filter(chosen, self._tasks):
-            if self._tasks[task].running() and task.lane is not Lane.EDIT:
+            if (future := self._tasks[task]) and future.running() and task.lane is not Lane.EDIT:
                 # By a weak reference, so that the timer keeps no picture alive.
                 abandon = partial(self._abandon, weakref.ref(task))
                 QTimer.singleShot(int(1000 * _STUCK_AFTER_S), self, abandon)
@@ -156,10 +160,17 @@ class TaskRunner(QObject):
         """No thread can be stopped, so what waits behind a stuck one moves to new threads."""
         if (task := cancelled()) and task in self._tasks and not self._closed:
             self._pools[task.lane].shutdown(wait=False, cancel_futures=True)
-            pool = self._pools[task.lane] = _pool(task.lane)
-            for waiting in [each for each, future in self._tasks.items() if future.cancelled()]:
-                self._tasks[waiting] = pool.submit(self._run, waiting)
+            self._pools[task.lane] = _pool(task.lane)
+            self._start_waiting()
             self._finish(task, None, None)
+
+    def _start_waiting(self) -> None:
+        for task, future in self._tasks.items():
+            if not self._closed and (future is None or future.cancelled()):
+                self._tasks[task] = self._start(task)
+
+    def _start(self, task: Task) -> Future[None]:
+        return self._pools[task.lane].submit(self._run, task)
 
     def _run(self, task: Task) -> None:
         result: object = None

@@ -20,6 +20,8 @@ from ihcq_gui.images.slide import StoredSlide
 
 # Pillow's own limit is lower than ours, and speaks of an attack.
 Image.MAX_IMAGE_PIXELS = None
+# So large a block comes empty. Pillow would clear smaller ones, and hold up the window meanwhile.
+Image.core.set_block_size(2**28)
 
 _ORIENTATION = ExifTags.Base.Orientation
 _TAIL_BYTES = 16

@@ -55,7 +55,9 @@ def test_an_error_without_a_handler_is_not_lost(session, qtbot):
     assert signal.args == ["The disk is full."]
 
 
-def test_work_that_hangs_is_left_behind_by_cancelling_and_by_closing(session, settle, monkeypatch):
+def test_work_that_hangs_is_left_behind_by_cancelling_and_by_closing(
+    session, settle, monkeypatch, qtbot
+):
     def hang(_):
         started.release()
         share.wait()
@@ -64,12 +66,12 @@ def test_work_that_hangs_is_left_behind_by_cancelling_and_by_closing(session, se
     started, share, seen = threading.Semaphore(0), threading.Event(), []
     try:
         session.tasks.submit(hang, lane=Lane.BATCH)
-        started.acquire()
+        qtbot.waitUntil(lambda: started.acquire(blocking=False))
         session.tasks.cancel_batches()
         session.tasks.submit(lambda _: "next", seen.append, lane=Lane.BATCH)
         settle(session)
         session.tasks.submit(hang)
-        started.acquire()
+        qtbot.waitUntil(lambda: started.acquire(blocking=False))
         session.tasks.shutdown()
     finally:
         share.set()

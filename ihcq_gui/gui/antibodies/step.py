@@ -62,8 +62,13 @@ class AntibodiesStep(Step):
 
     def show_overview(self) -> None:
         if study := self.session.study:
-            submit = self.session.tasks.submit
-            submit(lambda _: load_findings(study), self._show, self.banner.show_error, key=self)
+            samples = self.session.overview.samples.values()
+            self.session.tasks.submit(
+                lambda _: load_findings(study) or len(samples_to_match(samples)),
+                self._show,
+                self.banner.show_error,
+                key=self,
+            )
 
     def show_selection(self) -> None:
         self.pairs.show_selection()
@@ -97,10 +102,11 @@ class AntibodiesStep(Step):
 
     def _forget(self) -> None:
         self.banner.say("")
-        self._show(None)
+        self._show(len(self.session.overview.samples))
 
-    def _show(self, findings: Findings | None) -> None:
-        self.findings = findings
+    def _show(self, outcome: Findings | int) -> None:
+        """The findings, or else how many images there are to match."""
+        findings = self.findings = outcome if isinstance(outcome, Findings) else None
         self.pairs.show_findings(findings)
         self.summary.show_summary(findings.found.summary if findings else [])
         self.headline.setText(findings.found.headline if findings else "")
@@ -108,10 +114,10 @@ class AntibodiesStep(Step):
         self.commands[_EXPORT].setEnabled(bool(findings and findings.found.summary))
         self.commands[_RESET].setEnabled(bool(findings and findings.overrulings != Overrulings()))
         self._pairs_or_empty.setCurrentWidget(self.pairs if findings else self.empty)
-        if findings is None:
-            self._invite()
+        if isinstance(outcome, int):
+            self._invite(outcome)
         elif self.banner.property("tone") != "bad":
-            self._warn(findings)
+            self._warn(outcome)
 
     def _warn(self, findings: Findings) -> None:
         if findings.found.stale:
@@ -120,8 +126,7 @@ class AntibodiesStep(Step):
         else:
             self.banner.say(findings.problems(), "warning", Remedy("Try again", self.match))
 
-    def _invite(self) -> None:
-        count = len(samples_to_match(self.session.overview.samples.values()))
+    def _invite(self, count: int) -> None:
         if count < 2:
             self.empty.say(
                 "Add sections to compare",

@@ -1,16 +1,19 @@
 """The quality surface in three dimensions. A drag turns it, and a click moves the cursor."""
 
+from typing import NamedTuple
+
 import numpy as np
-from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtCore import QPointF, QSize, Qt, Signal
+from PySide6.QtGui import QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ihcq_gui.analysis.arrays import Floats
 from ihcq_gui.gui.actions import Action, install
 from ihcq_gui.gui.optimise.painting import paint_marks, to_pixels
 from ihcq_gui.gui.optimise.views import ARROWS, CLICK_PX
-from ihcq_gui.gui.tasks import TaskRunner
+from ihcq_gui.gui.tasks import Task, TaskRunner
 from ihcq_gui.gui.widgets.figure import ask_to_save_figure, screen_ink
+from ihcq_gui.report.figures.drawing import Ink
 from ihcq_gui.report.figures.surface.chart import Chart
 from ihcq_gui.report.figures.surface.manifold import (
     Camera,
@@ -27,6 +30,16 @@ _DEGREES_PER_KEY = 6
 _REACH_PX = 5
 
 
+class _Scene(NamedTuple):
+    """All that the surface's tiles depend on. The cursor and the box are drawn over them."""
+
+    chart: Chart
+    camera: Camera
+    size: QSize
+    pixel_ratio: float
+    ink: Ink
+
+
 class ManifoldView(QWidget):
     pointed = Signal(object)
     picked = Signal(object)
@@ -38,7 +51,8 @@ class ManifoldView(QWidget):
         self.camera = Camera()
         self._chart: Chart | None = None
         self._overlay = Overlay()
-        self._picture, self._pictured = QPixmap(), object()
+        self._picture: tuple[_Scene, QImage] | None = None
+        self._painting: Task | None = None
         self._last, self._turning = QPointF(), False
         self.setAccessibleName("Quality manifold")
         self.setMinimumSize(200, 160)
@@ -56,19 +70,19 @@ class ManifoldView(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._chart is None:
             return
-        ink, scale = screen_ink(), self.devicePixelRatioF()
-        # The tiles are kept as a picture, so that moving the cursor or the box costs nothing here.
-        if self._pictured != (wanted := (self._chart, self.camera, self.size(), scale, ink)):
-            self._pictured, self._picture = wanted, QPixmap(self.size() * scale)
-            self._picture.setDevicePixelRatio(scale)
-            self._picture.fill(ink.paper)
-            with QPainter(self._picture) as painter:
-                paint_marks(painter, surface_marks(self._chart, self.camera, ink), self._frame())
-        with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._picture)
-            paint_marks(
-                painter, draped_marks(self._chart, self.camera, self._overlay), self._frame()
-            )
+        ratio = self.devicePixelRatioF()
+        wanted = _Scene(self._chart, self.camera, self.size(), ratio, screen_ink())
+        # One at a time, and never superseded, or a steady drag would see none finished.
+        busy = self._painting and not self._painting.cancelled.is_set()
+        if not (busy or (self._picture and self._picture[0] == wanted)):
+            self._painting = self._tasks.submit(lambda _: (wanted, _tiles(wanted)), self._keep)
+        if self._picture:
+            scene, tiles = self._picture
+            with QPainter(self) as painter:
+                painter.drawImage(0, 0, tiles)
+                if scene.chart is self._chart:
+                    marks = draped_marks(scene.chart, scene.camera, self._overlay)
+                    paint_marks(painter, marks, _frame(scene.size))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._last, self._turning = event.position(), False
@@ -97,13 +111,13 @@ class ManifoldView(QWidget):
     def _under(self, points: Floats, position: QPointF) -> int | None:
         """The foremost of the points under the mouse."""
         seen = self.camera.project(points)
-        offsets = to_pixels(seen[:, :2], self._frame()) - (position.x(), position.y())
+        offsets = to_pixels(seen[:, :2], _frame(self.size())) - (position.x(), position.y())
         near = np.flatnonzero(np.hypot(*offsets.T) <= _REACH_PX)
         return int(near[seen[near, 2].argmin()]) if near.size else None
 
-    def _frame(self) -> Floats:
-        side = min(self.width(), 1.1 * self.height())
-        return np.array([(-0.5, 0.5), (0.5, -0.5)]) * side + (self.width() / 2, self.height() / 2)
+    def _keep(self, picture: tuple[_Scene, QImage]) -> None:
+        self._picture, self._painting = picture, None
+        self.update()
 
     def _look(self, camera: Camera) -> None:
         self.camera = camera
@@ -113,3 +127,20 @@ class ManifoldView(QWidget):
         if self._chart:
             drawing = manifold_drawing(self._chart, self._overlay.without_cursor(), self.camera)
             ask_to_save_figure(self, self._tasks, drawing)
+
+
+def _tiles(scene: _Scene) -> QImage:
+    """For a worker thread."""
+    image = QImage(scene.size * scene.pixel_ratio, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(scene.pixel_ratio)
+    image.fill(scene.ink.paper)
+    with QPainter(image) as painter:
+        paint_marks(
+            painter, surface_marks(scene.chart, scene.camera, scene.ink), _frame(scene.size)
+        )
+    return image
+
+
+def _frame(size: QSize) -> Floats:
+    side = min(size.width(), 1.1 * size.height())
+    return np.array([(-0.5, 0.5), (0.5, -0.5)]) * side + (size.width() / 2, size.height() / 2)

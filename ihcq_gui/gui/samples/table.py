@@ -22,7 +22,7 @@ _Reading = Callable[[str], Changes]
 """From the unit of bare times to the changes that some text asks for."""
 
 _MEASURED_ROWS = 40
-_CELLS_COPIED_AT_ONCE = 10_000
+_CELLS_COPIED_AT_ONCE = 3_000
 """These take about 10 ms, after which the window has its turn."""
 _WIDTH_RANGE_PX = (64, 260)
 

@@ -168,7 +168,8 @@ def known_grouping(samples: Sequence[Sample], overrulings: Overrulings) -> Known
 
 def _in_one_spelling(samples: Iterable[Sample]) -> list[Sample]:
     antibodies = Spellings()
-    return [replace(each, antibody=antibodies.unify(each.antibody)) for each in samples]
+    spelt = ((each, antibodies.unify(each.antibody)) for each in samples)
+    return [each if each.antibody == name else replace(each, antibody=name) for each, name in spelt]
 
 
 def _unpaired_series(samples: Sequence[Sample]) -> set[int]:
