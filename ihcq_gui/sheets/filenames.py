@@ -36,6 +36,10 @@ _TOKEN = re.compile(
     rf"|(?P<dilution>{_RATIO_MARK}[1-9]\d*[05]))(?![^-_ ])|(?P<word>[^-_ ]+)",
     re.IGNORECASE,
 )
+_PLAIN_PATTERN = re.compile(
+    r"(?:\{tissue\}[-_ ]+)?(?:\{(dilution|concentration|time|date)\}[-_ ]*(?!.*\{\1\}))+"
+    r"(?:(?<!\{dilution\}[-_ ])\*)?"
+)
 _MAX_PARTS = 12
 _GUESS_FROM = 500
 
@@ -104,6 +108,14 @@ def guess_pattern(paths: Sequence[PurePath]) -> str:
     for position in range(len(words[0])):
         shape = shape.replace("{word}", "{tissue}" if position == tissue else "*", 1)
     return re.sub(r"\*(?:[-_ ]+\*)+", "*", shape)
+
+
+def leaves_no_doubt(pattern: str) -> bool:
+    """Whether a guessed pattern is a tissue, then each setting once, and skips nothing of them.
+
+    A skipped part may be half of a number, as in `0_5ugml` and `1-10_000`, or the true tissue.
+    """
+    return bool(_PLAIN_PATTERN.fullmatch(pattern))
 
 
 def _tissue_position(positions: list[set[str]]) -> int | None:

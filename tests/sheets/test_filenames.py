@@ -2,7 +2,7 @@ from pathlib import PurePath
 
 import pytest
 
-from ihcq_gui.sheets.filenames import PatternError, compile_pattern, guess_pattern
+from ihcq_gui.sheets.filenames import PatternError, compile_pattern, guess_pattern, leaves_no_doubt
 
 
 @pytest.mark.parametrize(
@@ -52,3 +52,21 @@ def test_a_pattern_that_cannot_work_says_why(pattern, cause):
 )
 def test_the_guess_follows_the_commonest_shape_of_name(names, pattern):
     assert guess_pattern([PurePath(f"{name}.jpg") for name in names]) == pattern
+
+
+@pytest.mark.parametrize(
+    ("name", "is_sure"),
+    [
+        ("tonsil_1-200_30min", True),
+        ("tonsil_2p5ugml_30min_2", True),
+        ("tonsil_0_5ugml_30min", False),
+        ("tonsil_1-200_1_5h", False),
+        ("tonsil_1-10_000_30min", False),
+        ("tonsil_30min_1-10_000", False),
+        ("tonsil_1-200_1h_30min", False),
+        ("tonsil_1-200_HIER_20min", False),
+        ("tonsil_1-200_30min_overview", False),
+    ],
+)
+def test_a_guess_is_in_doubt_if_it_may_skip_half_a_number_or_the_tissue(name, is_sure):
+    assert leaves_no_doubt(guess_pattern([PurePath(f"{name}.png")])) == is_sure

@@ -139,4 +139,4 @@ class PatternForm(QWidget):
 
 def _guess(samples: list[Sample], new_ids: set[int], _progress: Progress) -> tuple[str, Changes]:
     pattern = guess_pattern([each.path for each in samples])
-    return pattern, certain_changes(pattern, samples, new_ids) if pattern else {}
+    return pattern, certain_changes(pattern, samples, new_ids)
