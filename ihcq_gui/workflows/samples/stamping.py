@@ -17,6 +17,8 @@ from ihcq_gui.workflows.running.batch import Failure, Workers, map_batch
 
 _MB = 2**20
 _EXCERPT_BYTES = 2**16
+_BYTES_OF_ONE_COLOUR = 8
+"""Four channels of 16 bits."""
 _WHOLE_AT_IMPORT_BYTES = 100 * _MB
 """About a second's worth on a network share."""
 
@@ -74,8 +76,8 @@ def quick_stamps(study: Study, new: Iterable[Path]) -> dict[Path, FileStamp]:
                 continue
             if files.size <= allowance:
                 whole[path], allowance = files, allowance - files.size
-            else:
-                stamps[path] = FileStamp(files.size, files.modified_ns, _excerpt(files))
+            elif excerpt := _excerpt(files):
+                stamps[path] = FileStamp(files.size, files.modified_ns, excerpt)
     hashed = _hashes(whole, Workers(1), unwatched)
     return stamps | {path: stamp for path, stamp in hashed if isinstance(stamp, FileStamp)}
 
@@ -113,11 +115,17 @@ def _files(path: Path) -> _Files:
 
 
 def _excerpt(files: _Files) -> str:
-    """The size tells compressed images apart, and the middle of the file those that are not."""
+    """The size tells compressed images apart, and the middle of the file those that are not.
+
+    Empty if the middle is blank, as over bare glass, since other images share that.
+    """
     size, part = max((part.stat().st_size, part) for part in files.parts)
     with part.open("rb") as stream:
         stream.seek(max(size - _EXCERPT_BYTES, 0) // 2)
-        return f"{EXCERPT}{files.size}:{hashlib.sha256(stream.read(_EXCERPT_BYTES)).hexdigest()}"
+        middle = stream.read(_EXCERPT_BYTES)
+    if len(set(middle)) <= _BYTES_OF_ONE_COLOUR:
+        return ""
+    return f"{EXCERPT}{files.size}:{hashlib.sha256(middle).hexdigest()}"
 
 
 def _hashes(

@@ -105,3 +105,14 @@ def test_another_import_casts_no_doubt_on_an_image_that_was_only_touched(importe
     os.utime(tmp_path / "a.tif", (1, 1))
     add_images(imported, [tmp_path])
     assert not to_review(imported)
+
+
+def test_an_image_is_not_taken_for_a_missing_one_because_both_are_blank_in_the_middle(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(stamping, "_WHOLE_AT_IMPORT_BYTES", 0)
+    for name in "ab":
+        (tmp_path / f"{name}.tif").write_bytes(name.encode() * 1000 + b"\xff" * 200_000)
+    study = add_images(Study.create(tmp_path / "s.ihcq"), [tmp_path / "a.tif"]).study
+    (tmp_path / "a.tif").unlink()
+    assert add_images(study, [tmp_path / "b.tif"]).samples == 2
