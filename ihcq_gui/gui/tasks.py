@@ -150,11 +150,11 @@ class TaskRunner(QObject):
 
     def _cancel_where(self, chosen: Callable[[Task], bool]) -> None:
         for task in filter(chosen, self._tasks):
+            task.cancel()  # First, so that one that is not running below will not begin its work.
             if (future := self._tasks[task]) and future.running() and task.lane is not Lane.EDIT:
                 # By a weak reference, so that the timer keeps no picture alive.
                 abandon = partial(self._abandon, weakref.ref(task))
                 QTimer.singleShot(int(1000 * _STUCK_AFTER_S), self, abandon)
-            task.cancel()
 
     def _abandon(self, cancelled: weakref.ref[Task]) -> None:
         """No thread can be stopped, so what waits behind a stuck one moves to new threads."""
