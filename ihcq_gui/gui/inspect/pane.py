@@ -187,7 +187,7 @@ class SamplePane(QWidget):
 
     def _show_scale(self, size: "PixelSize") -> None:
         self.pixel_size = size
-        self.viewer.set_scale(Scale(size.mpp, assumed=size.source == "assumed"))
+        self.viewer.set_scale(Scale.of(*size))
         self.changed.emit()
 
     def _show_outcome(self, outcome: Findings | scene.Survey | None, failure: str = "") -> None:

@@ -99,4 +99,4 @@ def _load(sample: Sample, settings: MeasurementSettings, _progress: Progress) ->
     with open_slide(sample.source) as slide:
         rgb = slide.overview(OVERVIEW_PX)
         size = pixel_size(sample.mpp, slide, settings)
-        return Preview(Pyramid.of(rgb, slide.size), Scale(size.mpp, size.source == "assumed"))
+        return Preview(Pyramid.of(rgb, slide.size), Scale.of(*size))

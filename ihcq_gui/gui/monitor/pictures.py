@@ -59,5 +59,4 @@ class PicturePair(QWidget):
 
 def _read(sample: Sample, settings: MeasurementSettings, _: Progress) -> tuple[Raster, Scale]:
     picture = open_picture(sample.source)
-    size = find_pixel_size(picture, sample.mpp, settings)
-    return picture.raster, Scale(size.mpp, assumed=size.source == "assumed")
+    return picture.raster, Scale.of(*find_pixel_size(picture, sample.mpp, settings))

@@ -140,7 +140,7 @@ class SlidePage(QWidget):
 
     def _show_scale(self) -> None:
         size = self._sample and self._files.pixel_size(self._sample.path, self._sample.mpp)
-        self.view.set_scale(Scale(size[0], size[1] == "assumed") if size else None)
+        self.view.set_scale(Scale.of(*size) if size else None)
         region = self._sample.region if self._sample else None
         self.coarseness.say(why_too_coarse(size[0], region) if size else "", "warning")
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,6 +11,11 @@ class Scale:
 
     mpp: float
     assumed: bool = False
+
+    @classmethod
+    def of(cls, mpp: float, source: str) -> Self:
+        """From a `PixelSize`. An estimate is too rough to pass for a known size."""
+        return cls(mpp, source in ("assumed", "estimated"))
 
 
 def round_length_um(at_most_um: float) -> float:

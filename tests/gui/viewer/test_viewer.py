@@ -181,6 +181,11 @@ def test_the_scale_bar_has_a_round_length(room_um, text):
     assert length_text(round_length_um(room_um)) == text
 
 
+def test_a_pixel_size_that_nobody_stated_is_marked_as_assumed():
+    sources = "sample", "file", "study", "estimated", "assumed"
+    assert [each for each in sources if Scale.of(0.5, each).assumed] == ["estimated", "assumed"]
+
+
 def test_the_outline_of_a_fine_shape_leaves_the_shape_uncovered(viewer):
     membrane = np.zeros((1200, 1600), bool)
     membrane[:, 799:801] = True
