@@ -104,14 +104,15 @@ MEASURES = {
     "Strength": Measure(
         "strength",
         "{:.2f}",
-        "DAB in the best stained cells, less the non-specific",
+        "DAB in the best stained cells, less the non-specific. For a membrane marker, "
+        "in the darkest quarter of each one's outline",
         (Part("best stained cells", _GREEN, _dots(lambda evidence: evidence.strongest)),),
     ),
     "Non-specific": Measure(
         "non_specific",
         "{:.2f}",
         "DAB where the marker does not belong",
-        (Part("read here", _GREEN, lambda _, evidence: evidence.non_specific),),
+        (Part("read here", _GREEN, lambda _, evidence: evidence.non_specific, 0.45),),
     ),
     "Signal": Measure("signal", "{:.2f}", "Mean DAB of the foreground", (_FOREGROUND,)),
     "Noise": Measure("noise", "{:.2f}", "Mean DAB of the background", (_BACKGROUND,)),

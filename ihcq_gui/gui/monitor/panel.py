@@ -28,6 +28,7 @@ class ChartPanel(SidePanel):
         self.events = QListWidget()
         self.events.setAccessibleName("Alerts")
         self.events.setWordWrap(True)
+        self.events.setStyleSheet("QListWidget::item { padding: 3px 0; }")
         self.events.setFixedHeight(190)
         self.events.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.events.currentItemChanged.connect(self._choose_event)
