@@ -66,8 +66,26 @@ def test_it_opens_whole(old):
 def test_a_new_algorithm_measures_and_trains_again_and_keeps_all_that_people_made(old, monkeypatch):
     monkeypatch.setattr(inventory, "ALGORITHM_VERSION", inventory.ALGORITHM_VERSION + 1)
     contents = overview(old)
-    assert (contents.unanalysed, contents.scores.stale) == (35, True)
+    assert (contents.unanalysed, contents.scores.outdated) == (35, True)
     scored = update_scores(old)
     assert (scored.analysis.analysed, scored.scores.stale, scored.missing) == (35, False, "")
     assert not overview(old).to_review
+    assert not scored.scores.outdated
     assert_whole(old)
+
+
+@pytest.mark.parametrize("obstacle", ["images archived", "read-only"])
+def test_it_keeps_its_results_if_it_cannot_be_measured_again(old, monkeypatch, obstacle):
+    if obstacle == "read-only":
+        monkeypatch.setattr(Study, "is_read_only", True)
+    else:
+        for sample in overview(old).samples.values():
+            sample.path.unlink(missing_ok=True)
+    scored = update_scores(old)
+    assert (scored.analysis.analysed, scored.scores.outdated) == (0, True)
+    assert sum(each.source == "out_of_fold" for each in scored.scores.by_id.values()) > 20
+    assert "earlier IHCQ" in scored.scores.notes[0]
+    before = antibodies.stored_matching(old)
+    antibodies.match_study(old)
+    assert antibodies.stored_matching(old).summary == before.summary
+    assert antibodies.stored_matching(old).stale

@@ -10,7 +10,7 @@ from ihcq_gui.cli.outputs.study import STALE
 from ihcq_gui.workflows.protocol.accounting import describe_data
 from ihcq_gui.workflows.protocol.suggesting import Plan
 from ihcq_gui.workflows.protocol.windows import Level, Windows
-from ihcq_gui.workflows.quality.scoring import label_free_note
+from ihcq_gui.workflows.quality.scoring import OUTDATED, label_free_note
 
 
 def windows_output(windows: Windows) -> Output:
@@ -21,7 +21,7 @@ def windows_output(windows: Windows) -> Output:
         "level": windows.level or None,
         "levels": {name: _level_json(each) for name, each in windows.levels.items() if name},
         "left_out": titration.left_out,
-        "notes": titration.notes,
+        "notes": [*titration.notes, *[OUTDATED] * windows.outdated],
         "stale": windows.stale,
         "label_free": windows.label_free,
     }
@@ -32,7 +32,7 @@ def windows_output(windows: Windows) -> Output:
         lines += [*_level_lines(level), ""]
     lines += [describe_criteria(criteria, windows.unit), *describe_data(titration)]
     lines += [label_free_note(windows.label_free)] * bool(windows.label_free)
-    return Output(json, lines + [STALE] * windows.stale)
+    return Output(json, lines + [OUTDATED] * windows.outdated + [STALE] * windows.stale)
 
 
 def _level_lines(level: Level) -> list[str]:

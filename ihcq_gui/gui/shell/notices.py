@@ -1,4 +1,4 @@
-"""The strips above every step that stay until missing or changed images are dealt with."""
+"""The strips above every step that stay until images are found, reviewed or measured again."""
 
 from PySide6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
 
@@ -6,6 +6,7 @@ from ihcq_gui.gui.session import Session
 from ihcq_gui.gui.shell.review import ReviewDialog
 from ihcq_gui.gui.shell.upkeep import Upkeep
 from ihcq_gui.gui.widgets.messages import Banner, Remedy
+from ihcq_gui.workflows.quality.scoring import OUTDATED
 from ihcq_gui.workflows.samples.relinking import Relinked, relink
 from ihcq_gui.workflows.samples.reviewing import review_note
 
@@ -16,11 +17,13 @@ class Notices(QWidget):
         self._session = session
         self.upkeep = Upkeep(session, self)
         self.missing, self.changed = Banner(closable=False), Banner(closable=False)
+        self.outdated = Banner(closable=False)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addWidget(self.missing)
         column.addWidget(self.changed)
+        column.addWidget(self.outdated)
         self.upkeep.missing_counted.connect(self._show_missing)
         session.overview_changed.connect(self._show_changed)
 
@@ -46,6 +49,7 @@ class Notices(QWidget):
         review = Remedy("Review…", self._show_review)
         images = len({label.sample_id for label in self._session.overview.to_review})
         self.changed.say(review_note(images), "warning", review)
+        self.outdated.say(OUTDATED * self._session.overview.scores.outdated, "warning")
 
     def _show_review(self) -> None:
         dialog = self.findChild(ReviewDialog) or ReviewDialog(self._session, self)

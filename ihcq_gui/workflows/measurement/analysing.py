@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
+from ihcq_gui.errors import StudyError
 from ihcq_gui.progress import Progress, unwatched
 from ihcq_gui.records import Sample
 from ihcq_gui.study import measurements
@@ -12,7 +13,7 @@ from ihcq_gui.study.file import Study
 from ihcq_gui.study.measurements import Measurement
 from ihcq_gui.workflows.running.batch import ALL_CORES, Failure, Workers, map_batch
 from ihcq_gui.workflows.running.relaying import Relay
-from ihcq_gui.workflows.samples.inventory import Inventory, take_inventory
+from ihcq_gui.workflows.samples.inventory import Inventory, current_inventory, take_inventory
 from ihcq_gui.workflows.samples.stamping import look_at_files
 
 _SAVE_INTERVAL_S = 1.0
@@ -37,19 +38,23 @@ def analyse(
     unreachable = look_at_files(study, workers, progress)
     with study.reading() as db:
         inventory = take_inventory(db)
+        if inventory.is_outdated and not study.is_read_only:
+            inventory = current_inventory(db)
     causes = _without_regions(inventory.samples) | {
         each.id: unreachable[each.path] for each in inventory.samples if each.path in unreachable
     }
     readable = [each for each in inventory.samples if each.id not in causes]
     unmeasured = inventory.keys.keys() - inventory.summaries.keys()
     due = [each for each in readable if each.id in unmeasured]
+    if due and inventory.is_outdated:
+        raise StudyError(f"Cannot analyse {study.path.name}: the file or its folder is read-only.")
     failed_keys = _measure_all(study, inventory, due, workers, progress) if due else {}
     failed = {
         each.id: failed_keys[key] for each in due if (key := inventory.keys[each.id]) in failed_keys
     }
     causes |= failed
     with study.writing() as db:
-        if causes != inventory.failures:
+        if causes != inventory.failures and not study.is_read_only:
             measurements.replace_failures(db, causes)
         if due:
             in_use = set(take_inventory(db).keys.values())

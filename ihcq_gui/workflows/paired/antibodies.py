@@ -120,8 +120,11 @@ def match_study(
     from ihcq_gui.workflows.paired.matching import match_images
 
     matching = match_images(samples, classifier, known, earlier, workers=workers, progress=progress)
-    with study.writing() as db:
-        _MATCHING.store(db, _Stored([each.id for each in samples], images, digest(known), matching))
+    # A share that is away must not cost the stored matching.
+    if not (study.is_read_only or (stored and len(missing) == len(samples))):
+        ids = [each.id for each in samples]
+        with study.writing() as db:
+            _MATCHING.store(db, _Stored(ids, images, digest(known), matching))
     return _with_summary(samples, matching, stale=False)
 
 

@@ -52,6 +52,8 @@ class Windows:
     """Its `left_out` and `notes` belong in every account of the windows."""
     fit: str
     """A digest that changes whenever the surfaces do."""
+    outdated: bool = False
+    """They rest on the measurements of an earlier release."""
     stale: bool = False
     """The scores come from a model that is out of date."""
     label_free: tuple[str, ...] = ()
@@ -109,6 +111,7 @@ def windows_of(study: Study, scores: Scores, chosen: Choices, progress: Progress
     }
     return replace(
         windows,
+        outdated=scores.outdated,
         stale=scores.stale,
         label_free=tuple(name for name in scores.label_free if name in titrated),
     )

@@ -20,7 +20,7 @@ class Overview:
     samples: dict[int, Sample] = field(default_factory=dict)
     labels: list[Label] = field(default_factory=list)
     summaries: dict[int, Reading] = field(default_factory=dict)
-    """The samples whose analysis is current."""
+    """The samples whose analysis is current or, if `scores.outdated`, an earlier release's."""
     failures: dict[int, str] = field(default_factory=dict)
     scores: Scores = field(default_factory=Scores)
     tissues: tuple[str, ...] = ()
@@ -34,7 +34,9 @@ class Overview:
     @property
     def unanalysed(self) -> int:
         """How many samples wait for analysis."""
-        return len(self.samples.keys() - self.summaries.keys() - self.failures.keys())
+        due_again = self.scores.outdated and not self.is_read_only
+        done = set() if due_again else self.summaries.keys()
+        return len(self.samples.keys() - done - self.failures.keys())
 
 
 def overview(study: Study) -> Overview:

@@ -27,6 +27,10 @@ UNFAMILIAR = "unlike_training_data"
 """The flag of a sample that the model has seen nothing like. It keeps its QV."""
 TO_REVIEW = "labels_to_review"
 BAD_IMAGE = "bad_image"
+OUTDATED = (
+    "These results rest on the measurements of an earlier IHCQ. An update measures the images "
+    "again, if they can be read and the study can be written."
+)
 _OTHER_METHOD = "The model was trained on images that were measured in another way."
 
 
@@ -53,6 +57,8 @@ class Scores:
     stale: bool = False
     """Labels, samples or settings have changed, so that the model in use no longer suits them."""
     borrowed: BorrowedModel | None = None
+    outdated: bool = False
+    """They rest on the measurements of an earlier release."""
 
     @property
     def card(self) -> ModelCard | None:
@@ -78,6 +84,8 @@ class Scores:
         """What to know before relying on these values, in sentences."""
         samples = [each.sample for each in self.by_id.values()]
         notes = list(self.borrowed.notes(samples)) if self.borrowed else []
+        if self.outdated:
+            notes.append(OUTDATED)
         if tissues := self.label_free:
             notes.append(label_free_note(tissues))
         if count := len(self.unfamiliar):
@@ -135,7 +143,7 @@ def score_inventory(db: Transaction, inventory: Inventory) -> Scores:
         else:
             reason = _unmeasured(inventory, sample) or lack or _no_metric(sample, borrowed)
             by_id[sample.id] = Score(sample, None, None, flags, reason, against)
-    return Scores(by_id, model, stale, borrowed)
+    return Scores(by_id, model, stale, borrowed, inventory.is_outdated)
 
 
 def label_free_note(tissues: Sequence[str]) -> str:

@@ -26,7 +26,7 @@ from ihcq_gui.workflows.quality.training_data import (
     load_training_set,
     scorable,
 )
-from ihcq_gui.workflows.samples.inventory import ALGORITHM_VERSION, Inventory, take_inventory
+from ihcq_gui.workflows.samples.inventory import Inventory, take_inventory
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +136,7 @@ def _card(
         simulated=inventory.settings.simulated,
         date=datetime.date.today().isoformat(),
         ihcq_version=__version__,
-        algorithm_version=ALGORITHM_VERSION,
+        algorithm_version=inventory.algorithm,
         measurement=inventory.settings.measurement,
         settings=settings,
         samples=len(samples),

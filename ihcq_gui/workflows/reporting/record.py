@@ -83,7 +83,8 @@ def settings_section(findings: Findings, inventory: Inventory | None) -> Section
         facts |= _training(card.settings)
     if inventory:
         facts["Fingerprint of images and labels"] = digest(inventory.keys, inventory.labels)[:16]
-    facts["Software"] = f"IHCQ {__version__}, measurement algorithm {ALGORITHM_VERSION}"
+    algorithm = inventory.algorithm if inventory else ALGORITHM_VERSION
+    facts["Software"] = f"IHCQ {__version__}, measurement algorithm {algorithm}"
     facts["Libraries"] = f"Python {platform.python_version()} on {platform.system()}; {libraries}"
     return Section("Settings and versions", [Facts("settings", facts)])
 

@@ -11,7 +11,7 @@ from ihcq_gui.study.corrections import load_corrections
 from ihcq_gui.study.file import Transaction
 from ihcq_gui.study.files import load_hashes
 from ihcq_gui.study.labels import load_labels, load_to_review
-from ihcq_gui.study.measurements import load_failures, load_summaries
+from ihcq_gui.study.measurements import load_failures, load_summaries, measured_keys
 from ihcq_gui.study.samples import load_samples
 from ihcq_gui.study.settings import StudySettings, load_settings
 
@@ -37,11 +37,34 @@ class Inventory:
     failures: dict[int, str]
     to_review: list[Label]
     """Labels of images that have changed since."""
+    algorithm: int
+    """The `ALGORITHM_VERSION` that `method` and `keys` are of."""
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.algorithm != ALGORITHM_VERSION
 
 
 def take_inventory(db: Transaction) -> Inventory:
+    """With the measurements of an earlier release, until the first image is measured again.
+
+    So a study that is read-only, or whose images are archived, still gives its results.
+    """
+    current = current_inventory(db)
+    if current.summaries or not measured_keys(db):
+        return current
+    earlier = (_inventory(db, each) for each in range(ALGORITHM_VERSION - 1, 0, -1))
+    return next((each for each in earlier if each.summaries), current)
+
+
+def current_inventory(db: Transaction) -> Inventory:
+    """With only what today's algorithm has measured."""
+    return _inventory(db, ALGORITHM_VERSION)
+
+
+def _inventory(db: Transaction, algorithm: int) -> Inventory:
     settings, samples, hashes = load_settings(db), load_samples(db), load_hashes(db)
-    method = digest(ALGORITHM_VERSION, FEATURE_NAMES, settings.measurement)
+    method = digest(algorithm, FEATURE_NAMES, settings.measurement)
     drawn = load_corrections(db)
     samples = [replace(s, corrections=drawn[s.id]) if s.id in drawn else s for s in samples]
     keys = {
@@ -54,7 +77,9 @@ def take_inventory(db: Transaction) -> Inventory:
     to_review, failures = load_to_review(db), load_failures(db)
     doubted = set(to_review)
     labels = [label for label in load_labels(db) if label not in doubted]
-    return Inventory(settings, method, samples, labels, keys, summaries, failures, to_review)
+    return Inventory(
+        settings, method, samples, labels, keys, summaries, failures, to_review, algorithm
+    )
 
 
 def outline(sample: Sample) -> tuple[tuple[Polygon, ...], bool] | None:
