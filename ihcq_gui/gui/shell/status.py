@@ -20,6 +20,7 @@ class StatusBar(QStatusBar):
         self._batch = QWidget()
         row = QHBoxLayout(self._batch)
         row.setContentsMargins(0, 0, 6, 0)
+        row.addStretch()
         for widget in (self._stage, self._bar, self.cancel):
             row.addWidget(widget)
         self.addPermanentWidget(self._batch)
