@@ -21,18 +21,10 @@ _RELEVANCE = {
     "stain.coarse_brownness": 4.0,
     "stain.detail_brownness": 4.0,
     "stain.peak_brownness": 3.0,
-    "stain.fine_dab": 0.01,
-    "stain.fine_haematoxylin": 0.01,
-    "stain.fine_brownness": 0.01,
-    "stain.foreground_share": 0.01,
-    "stain.foreground_excess": 0.01,
-    "stain.distant": 0.01,
+    "stain.fine_brownness": 3.0,
+    "stain.distant": 0.2,
 }
-"""Each input's weight in the kernel.
-
-It is highest for those that depend least on the field, and lowest for those that follow the
-sharpness of the picture, and so its magnification.
-"""
+"""Each input's weight in the kernel: most for those that depend least on the field."""
 _USUAL_RELEVANCE = 0.5
 _LEAST_SPREAD = 0.01
 """Of a density or a share. Smaller differences come and go with the lamp."""
