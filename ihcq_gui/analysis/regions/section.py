@@ -10,7 +10,7 @@ import numpy as np
 from ihcq_gui.analysis.arrays import Mask, Plane, Rgb
 from ihcq_gui.analysis.artefacts.edges import find_edge_stain
 from ihcq_gui.analysis.colour import require_colour, unmix
-from ihcq_gui.analysis.filters import blurred, resized
+from ihcq_gui.analysis.filters import blurred, resized, without_specks
 from ihcq_gui.analysis.lighting import flat_fielded
 from ihcq_gui.analysis.regions.corrections import (
     Corrections,
@@ -48,6 +48,8 @@ MARGIN_PX = 128
 OVERVIEW_PX = 2048
 BLANK_DENSITY = 0.025
 """A tile in which the overview shows no more than this is glass, and is not read."""
+MIN_BIOPSY_UM2 = 5000.0
+"""A slide with no larger piece than this is empty: the crumbs of a lost core are smaller."""
 
 _PROBES_A_SIDE = 10
 _PROBE_PX = 192
@@ -192,9 +194,9 @@ class Section:
         mpp = 2 * shrink * WORKING_MPP
         tissue = find_tissue(haematoxylin, dab, exposure_gain(light) * roughness, mpp)
         if not tissue.any():  # A biopsy may be so small a part of its slide as to pass for dirt.
-            tissue = haematoxylin + dab > TISSUE_DENSITY
+            tissue = without_specks(haematoxylin + dab > TISSUE_DENSITY, MIN_BIOPSY_UM2 / mpp**2)
         exposure = find_exposure(haematoxylin, dab, tissue, rgb.shape[:2], self.settings.area)
-        density = blurred(haematoxylin + dab, 0.5) + tissue.astype(np.float32)
+        density = (blurred(haematoxylin + dab, 0.5) + tissue) * tissue.any()
         edge_stain = find_edge_stain(dab, tissue, mpp).astype(np.float32)
         return Overview(white, exposure, density, tissue, edge_stain)
 

@@ -47,6 +47,10 @@ MAX_BACKGROUND = {
     Marker.CYTOPLASM: Limit(0.12, 4),
 }
 """A line shows through more haze than an area does. The last two are tuned on drawn titrations."""
+DISTANT_SHARE = 0.9
+MAX_OVER_CLEANEST = 1.6
+MAX_CLEAN_HAZE = 0.13
+"""More is plain to see, and a stain that has it is not optimal, however usable."""
 MAX_NEGATIVE_BACKGROUND = Limit(0.15, 3)
 MAX_NEGATIVE_H_SCORE = {
     Marker.MEMBRANE: Limit(25, 3),
@@ -80,10 +84,13 @@ def judge(reading: Reading, expected: Expected | str | None) -> Verdict:
     if expected is None:
         return Verdict(None, None, (*warnings, _without_expectation(reading), *_remarks(reading)))
     expected = Expected(expected)
-    faults = sorted(_faults(reading, expected, strength, reading.non_specific))
+    haze = _haze(reading, reading.non_specific)
+    faults = sorted(_faults(reading, expected, strength, haze))
     qv = math.prod(fault.leaves for fault in faults)
     grade = next(grade for grade, least in MIN_QV.items() if qv >= least)
-    if grade is Grade.OPTIMAL:
+    if grade is Grade.OPTIMAL and haze > MAX_CLEAN_HAZE:
+        grade, reasons = Grade.GOOD, ["Slight background."]
+    elif grade is Grade.OPTIMAL:
         reasons = [_praise(expected)]
         if reading.tissue_fraction > 1 - MIN_GLASS_FRACTION:
             reasons.append(
@@ -105,6 +112,17 @@ def _strength(reading: Reading) -> float | None:
     return max((reading.signal or reading.far_noise or 0) - (reading.non_specific or 0), 0)
 
 
+def _haze(reading: Reading, non_specific: float) -> float:
+    """The background as the eye takes it, which is over all the tissue away from the membranes.
+
+    Stained cytoplasm lies there too, so no more counts than the cleanest places bear out.
+    """
+    if reading.marker is not Marker.MEMBRANE:
+        return non_specific
+    distant = DISTANT_SHARE * (reading.far_noise or 0)
+    return max(non_specific, min(distant, MAX_OVER_CLEANEST * non_specific))
+
+
 class _Fault(NamedTuple):
     leaves: float
     """The share of QV that is left."""
@@ -112,13 +130,11 @@ class _Fault(NamedTuple):
     slight: str
 
 
-def _faults(
-    reading: Reading, expected: Expected, strength: float, non_specific: float
-) -> Iterator[_Fault]:
+def _faults(reading: Reading, expected: Expected, strength: float, haze: float) -> Iterator[_Fault]:
     control = f"a {expected} control."
     if expected is Expected.NEGATIVE:
         # With no antigen in the tissue, all diffuse stain is background wherever it lies.
-        clean = MAX_NEGATIVE_BACKGROUND.share_below(max(non_specific, reading.far_noise or 0))
+        clean = MAX_NEGATIVE_BACKGROUND.share_below(max(haze, reading.far_noise or 0))
         yield _Fault(clean, f"Background in {control}", f"Slight background in {control}")
         empty = MAX_NEGATIVE_H_SCORE[reading.marker].share_below(reading.h_score or 0)
         yield _Fault(empty, f"Stained cells in {control}", f"A few stained cells in {control}")
@@ -131,9 +147,9 @@ def _faults(
             f"Too strong for {control}",
             f"A little strong for {control}",
         )
-    clean = MAX_BACKGROUND[reading.marker].share_below(non_specific)
+    clean = MAX_BACKGROUND[reading.marker].share_below(haze)
     if expected is Expected.WEAK:  # Haze that spoils a negative control drowns a weak one.
-        clean = min(clean, MAX_NEGATIVE_BACKGROUND.share_below(non_specific))
+        clean = min(clean, MAX_NEGATIVE_BACKGROUND.share_below(haze))
     yield _Fault(clean, "Too much background.", "Slight background.")
 
 

@@ -32,6 +32,13 @@ def test_a_control_that_shows_what_it_should_is_sufficient(marker, signal, expec
     assert judge(stained(signal, marker=marker), expected).grade in ("optimal", "good")
 
 
+def test_strong_membranes_on_tan_stroma_are_not_optimal():
+    verdict = judge(stained(1.5, background=0.3), "strong")
+    assert verdict.grade != "optimal"
+    assert "background" in verdict.reasons[0]
+    assert "clean" not in verdict.reasons[0]
+
+
 @pytest.mark.parametrize("marker", Marker)
 @pytest.mark.parametrize(
     ("signal", "background", "expected", "reason"),

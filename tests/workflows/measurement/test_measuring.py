@@ -181,3 +181,14 @@ def test_a_core_on_an_overview_is_refused_rather_than_scored(sample):
     core = replace(Shape.circle(384, 384, 40), category=CORE)
     with pytest.raises(ImageError, match="too coarse to show cells"):
         measure(replace(sample, region=core), SETTINGS)
+
+
+@pytest.mark.parametrize(("side_px", "status"), [(60, "no_tissue"), (170, "ok")])
+def test_on_an_empty_slide_a_biopsy_is_tissue_and_a_crumb_is_not(
+    tmp_path, monkeypatch, side_px, status
+):
+    use_tiles(monkeypatch)
+    rgb = np.full((2600, 2600, 3), 244, np.uint8)
+    rgb[900 : 900 + side_px, 900 : 900 + side_px] = immunohistochemistry()[:side_px, :side_px]
+    Image.fromarray(rgb).save(tmp_path / "slide.bmp")
+    assert measure(Sample(tmp_path / "slide.bmp", "slide.bmp"), SETTINGS).summary.status == status
