@@ -43,7 +43,7 @@ def dearray(
     try:
         with progress_bars() as progress:
             cores = dearraying.dearray(Path(slide), progress)
-            placing = given or placing_on(described, [core.name for core in cores])
+            placing = placing_on(described, [core.name for core in cores], given)
             cores = placing.renamed(cores)
             regions = [core_region(core) for core in cores]
             spots = dearraying.footprints_on(Path(slide), regions, progress) if footprints else {}

@@ -20,9 +20,18 @@ def likely_offsets(found: Iterable[str], mapped: Iterable[str]) -> list[tuple[in
     none lies where the map is empty, so an offset counts by the cores that it puts on the map.
     There is just one if that decides it. Otherwise no offset, (0, 0), is among them.
     """
-    cores, places = _places(found), _places(mapped)
+    cores, places = places_of(found), places_of(mapped)
     if not len(cores) or not len(places):
         return [(0, 0)]
+    hits = hits_by_offset(cores, places)
+    likely = hits > hits.max() - CLEAR_LEAD
+    likely[0, 0] |= likely.sum() > 1 or hits.max() < (1 - MAX_OFF_MAP) * len(cores)
+    offsets = np.argwhere(likely)[np.argsort(-hits[likely], kind="stable")]
+    return [(row, column) for row, column in offsets.tolist()]
+
+
+def hits_by_offset(cores: Ints, places: Ints) -> Ints:
+    """How many cores lie on the map's places, by the rows and columns added to them."""
     size = np.maximum(cores.max(axis=0), places.max(axis=0)) + 1
     on_map = np.zeros(size, np.bool_)
     on_map[tuple(places.T)] = True
@@ -31,12 +40,9 @@ def likely_offsets(found: Iterable[str], mapped: Iterable[str]) -> list[tuple[in
     hits = np.zeros((rows, columns), np.int32)
     for row, column in cores:
         hits += on_map[row : row + rows, column : column + columns]
-    likely = hits > hits.max() - CLEAR_LEAD
-    likely[0, 0] |= likely.sum() > 1 or hits.max() < (1 - MAX_OFF_MAP) * len(cores)
-    offsets = np.argwhere(likely)[np.argsort(-hits[likely], kind="stable")]
-    return [(row, column) for row, column in offsets.tolist()]
+    return hits
 
 
-def _places(names: Iterable[str]) -> Ints:
+def places_of(names: Iterable[str]) -> Ints:
     places = {(place.row, place.column) for name in names if (place := place_of(name))}
     return np.array(list(places), np.int64).reshape(-1, 2)

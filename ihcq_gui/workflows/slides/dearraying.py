@@ -24,6 +24,7 @@ from ihcq_gui.workflows.slides.dividing import (
     add_regions,
     core_region,
     name_offset,
+    recount,
     shift,
 )
 from ihcq_gui.workflows.slides.layout import MAX_REGIONS, Layout, Plan, coincide, revise
@@ -78,13 +79,19 @@ def add_to_study(
 
     def plan(layout: Layout) -> Layout:
         layout = add_cores(layout, cores)
+        placing = placing_of(layout, tma_map)
         if names_given:
+            layout = recount(layout, placing.aisles.closed)
             rows, columns = name_offset(layout, cores)
             layout = shift(layout, -rows, -columns)
-        elif (placing := placing_of(layout, tma_map)).could_start_at:
+        elif placing.could_start_at:
             raise SheetError(f"{placing.note} Say which with --first. No cores were added.")
+        elif placing.unclear_aisles:
+            raise SheetError(
+                f"{placing.note} If it has them all, say so with --first. No cores were added."
+            )
         else:
-            layout = shift(layout, placing.rows, placing.columns)
+            layout = recount(layout, placing.place)
         # The study's names count: a user may have changed them.
         on_core = {}
         for name, shape in undivided(layout.shapes).items():

@@ -1,9 +1,12 @@
 """Adding, moving, naming and rejecting regions. Each function makes a `Plan` of its layout."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
+from statistics import mode
 
 import numpy as np
 
@@ -64,23 +67,42 @@ def add_cores(layout: Layout, cores: Sequence[Core]) -> Layout:
         f"Left out: {counted(left_out, 'core')} that you rejected or moved away. "
         "Add core puts one back."
     )
-    rows, columns = name_offset(layout, cores)
     return _with_cores(
-        replace(layout, found=found, note=note * bool(left_out)),
-        [replace(c, row=c.row + rows, column=c.column + columns) for c in new],
+        replace(layout, found=found, note=note * bool(left_out)), _named_alike(layout, cores, new)
     )
 
 
 def name_offset(layout: Layout, cores: Sequence[Core]) -> tuple[int, int]:
     """By how many rows and columns the layout's names for these cores are ahead of their own."""
+    offsets = Counter(offset for _, offset in _offsets(layout, cores))
+    return max(offsets, key=offsets.__getitem__, default=(0, 0))
+
+
+def _offsets(layout: Layout, cores: Sequence[Core]) -> list[tuple[Core, tuple[int, int]]]:
     known = _cores_of(layout)
     places = np.reshape([(each.x, each.y) for each in known], (-1, 2))
-    offsets = Counter(
-        (known[twin].row - core.row, known[twin].column - core.column)
+    return [
+        (core, (known[twin].row - core.row, known[twin].column - core.column))
         for core in cores
         if (twin := _index_within(core, places)) is not None
-    )
-    return max(offsets, key=offsets.__getitem__, default=(0, 0))
+    ]
+
+
+def _named_alike(layout: Layout, cores: Sequence[Core], new: Sequence[Core]) -> list[Core]:
+    """Count the `new` among `cores` as the layout does their block: it may skip the aisles."""
+    offsets = _offsets(layout, cores)
+
+    def by_block(lines: list[int], axis: int) -> list[int]:
+        votes = [((core.row, core.column)[axis], offset[axis]) for core, offset in offsets]
+        filled = sorted({line for line, _ in votes})
+        starts = [line for before, line in pairwise(filled) if line > before + 1]
+        blocks: dict[int, list[int]] = defaultdict(list)
+        for line, offset in votes:
+            blocks[bisect(starts, line)].append(offset)
+        return [line + mode(blocks[bisect(starts, line)] or [0]) for line in lines]
+
+    rows, columns = by_block([c.row for c in new], 0), by_block([c.column for c in new], 1)
+    return [replace(c, row=r, column=n) for c, r, n in zip(new, rows, columns, strict=True)]
 
 
 def add_core_at(layout: Layout, x: float, y: float) -> Layout:
@@ -92,9 +114,8 @@ def add_core_at(layout: Layout, x: float, y: float) -> Layout:
     if any(np.hypot(core.x - x, core.y - y) < radius for core in known):
         raise IhcqError("There is a core here already.")
     placed = {(core.x, core.y): core for core in with_core(known, (x, y, radius))}
-    new, first = placed[x, y], placed[known[0].x, known[0].y]
-    row, column = new.row + known[0].row - first.row, new.column + known[0].column - first.column
-    return _with_cores(layout, [Core(x, y, radius, row, column)])
+    new = replace(placed.pop((x, y)), radius=radius)
+    return _with_cores(layout, _named_alike(layout, list(placed.values()), [new]))
 
 
 def add_footprints(layout: Layout, found: Mapping[str, Sequence[Shape]]) -> Layout:
@@ -123,12 +144,18 @@ def rename(layout: Layout, name: str, new_name: str) -> Layout:
 
 def shift(layout: Layout, rows: int, columns: int) -> Layout:
     """Rename all cores, as when the array's first row or column is not on the slide."""
+    return recount(layout, lambda row, column: (row + rows, column + columns))
+
+
+def recount(layout: Layout, new_place: Callable[[int, int], tuple[int, int]]) -> Layout:
+    """Rename all cores, each by its row and column."""
     regions = []
     for name, sample in layout.regions.items():
         if place := place_of(name):
-            if place.row + rows < 0 or place.column + columns < 0:
+            row, column = new_place(place.row, place.column)
+            if row < 0 or column < 0:
                 raise IhcqError(f"{place.core} would come before A1. Nothing was changed.")
-            new_name = core_name(place.row + rows, place.column + columns) + place.suffix
+            new_name = core_name(row, column) + place.suffix
             regions.append(_renamed(layout, sample, new_name))
         else:
             regions.append(sample)

@@ -1,16 +1,24 @@
-"""Naming cores as their map does, when the array has lost a row or column at its edge."""
+"""Naming cores as their map does, despite aisles, or a lost row or column at the edge."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from ihcq_gui.analysis.tma.aisles import Aisles, uncounted_aisles
 from ihcq_gui.analysis.tma.grid import Core
 from ihcq_gui.analysis.tma.naming import core_name, first_place, place_of
 from ihcq_gui.analysis.tma.offset import likely_offsets
 from ihcq_gui.errors import IhcqError
+from ihcq_gui.phrases import counted
 from ihcq_gui.sheets.tma_map import TmaMap
 from ihcq_gui.workflows.slides.describing import apply_map, listed
-from ihcq_gui.workflows.slides.dividing import shift
+from ihcq_gui.workflows.slides.dividing import recount
 from ihcq_gui.workflows.slides.layout import Layout
+
+_UNCLEAR_AISLES = (
+    "The slide has empty rows or columns inside it, and the map does not show which are aisles"
+    " that it leaves out. If any is, the cores beyond it get another's details: give the map an"
+    " empty row or column for each aisle."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,13 +30,44 @@ class Placing:
     note: str = ""
     could_start_at: tuple[str, ...] = ()
     """If the map leaves it open, the places that the top left of the cores could have."""
+    aisles: Aisles = Aisles()  # noqa: RUF009 - immutable
+    """What is closed up first."""
+    unclear_aisles: bool = False
+
+    def place(self, row: int, column: int) -> tuple[int, int]:
+        row, column = self.aisles.closed(row, column)
+        return row + self.rows, column + self.columns
 
     def renamed(self, cores: Sequence[Core]) -> list[Core]:
-        return [replace(c, row=c.row + self.rows, column=c.column + self.columns) for c in cores]
+        places = ((core, *self.place(core.row, core.column)) for core in cores)
+        return [replace(core, row=row, column=column) for core, row, column in places]
 
 
-def placing_on(mapped: Iterable[str], names: Sequence[str]) -> Placing:
-    """Where a map's empty places put the cores of these names. In doubt, they stay."""
+def placing_on(
+    mapped: Collection[str], names: Sequence[str], given: Placing | None = None
+) -> Placing:
+    """Where a map puts the cores of these names. In doubt, they stay.
+
+    With the start `given`, the map only decides on the aisles.
+    """
+    aisles = uncounted_aisles(names, mapped)
+    if aisles is None:
+        return replace(given or Placing(), note=_UNCLEAR_AISLES, unclear_aisles=True)
+    closed = [core_name(*aisles.closed(*place[:2])) for n in names if (place := place_of(n))]
+    start = given or _start_on(mapped, closed)
+    lines = [
+        counted(len(each), f"empty {what}")
+        for each, what in zip(aisles, ("row", "column"), strict=True)
+        if each
+    ]
+    note = (
+        f"The map leaves out the slide's aisles ({' and '.join(lines)}), so the cores beyond them"
+        " are named as the map counts them. "
+    )
+    return replace(start, aisles=aisles, note=(note * bool(lines) + start.note).strip())
+
+
+def _start_on(mapped: Collection[str], names: Sequence[str]) -> Placing:
     offsets, first = likely_offsets(names, mapped), first_place(names)
     starts = tuple(core_name(first.row + rows, first.column + columns) for rows, columns in offsets)
     larger = "The map has more rows or columns than the slide"
@@ -59,7 +98,7 @@ def placing_of(layout: Layout, tma_map: TmaMap) -> Placing:
 def place_and_apply_map(layout: Layout, tma_map: TmaMap) -> Layout:
     """Rename the cores if the map shows how, and then give them what it says."""
     placing = placing_of(layout, tma_map)
-    mapped = apply_map(shift(layout, placing.rows, placing.columns), tma_map)
+    mapped = apply_map(recount(layout, placing.place), tma_map)
     notes = [placing.note, mapped.note]
     if placing.could_start_at:
         notes[1:] = [

@@ -244,3 +244,37 @@ def test_cores_of_a_few_pixels_betray_an_overview_of_unknown_scale(tma):
     assert "88 pixels wide" in why_too_coarse(0.25, core)
     assert not why_too_coarse(2, core)
     assert not why_too_coarse(0.25, Shape.circle(50, 50, 40))
+
+
+def _in_columns(*columns):
+    return [Core(30 + 40 * c, 30 + 40 * r, 15, r, c) for r in range(3) for c in columns]
+
+
+@pytest.mark.parametrize(
+    ("found", "mapped", "named"),
+    [
+        ((0, 1, 3, 4), (0, 1, 2, 3), (0, 1, 2, 3)),
+        ((0, 1, 4, 5, 7), (0, 1, 2, 3, 4), (0, 1, 2, 3, 4)),
+        ((0, 1, 3, 4), (0, 1, 3, 4), (0, 1, 3, 4)),
+        ((0, 1, 3, 4), (0, 1, 2, 3, 4), (0, 1, 3, 4)),
+        ((0, 1, 3, 4), (0, 1), (0, 1, 3, 4)),
+        ((0, 1, 3, 4, 5), (0, 1, 2, 3), None),
+        ((0, 2, 4, 5), (0, 1, 2, 3, 4), None),
+    ],
+    ids=["aisle", "two", "mapped", "lost", "one block", "still larger", "aisle and lost"],
+)
+def test_aisles_are_closed_up_only_where_the_map_leaves_them_out(found, mapped, named):
+    cores = _in_columns(*found)
+    placing = placing_on(*([c.name for c in each] for each in (_in_columns(*mapped), cores)))
+    assert placing.unclear_aisles == (named is None)
+    assert ("aisle" in placing.note) == (named != found)
+    assert [core.column for core in placing.renamed(cores)] == [*(named or found)] * 3
+
+
+def test_cores_beyond_an_aisle_get_their_own_patients_even_if_added_later(tmp_path):
+    slide = Slide(tmp_path)
+    slide.do(dividing.add_cores, cores=_in_columns(0, 1, 3, 4)[:-1])
+    slide.do(place_and_apply_map, tma_map=parse_tma_map("p,q,r,s\nt,u,v,w\nk,l,m,n"))
+    slide.do(dividing.add_core_at, x=190, y=110)
+    at = {(s.region.box.left // 40, s.region.box.top // 40): s for s in slide.samples.values()}
+    assert [at[place].patient for place in ((1, 0), (3, 0), (4, 1), (4, 2))] == [*"qrwn"]
