@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
-from ihcq_gui.errors import IhcqError
+from ihcq_gui.errors import IhcqError, ImageError
 from ihcq_gui.images.files import find_images
+from ihcq_gui.images.reader import open_slide
 from ihcq_gui.names import fold, keyword
 from ihcq_gui.records import Sample
 from ihcq_gui.study.file import Study
@@ -73,9 +74,10 @@ def add_arrivals(
     """Add the files, all or none, and remember each folder for its control.
 
     Each is described like the control's last run up to its date, unless `lot` names a new one.
-    `date` is for the files whose names give none.
+    A pixel size that the file states wins. `date` is for the files whose names give none.
     """
     _require_one_control_and_date(arrivals, date)
+    scaled = {path for each in arrivals for path in each.dates if _states_pixel_size(path)}
     with study.writing() as db:
         history = {key.key: group for key, group in dated_controls(load_samples(db)).items()}
         added = [
@@ -84,6 +86,7 @@ def add_arrivals(
             for path, named in each.dates.items()
             if (day := named or date)
         ]
+        added = [replace(each, mpp=None) if each.path in scaled else each for each in added]
         store_samples(db, added)
         choices = load_chart_choices(db)
         folders = {each.control.key: db.stored_path(each.folder) for each in arrivals}
@@ -114,6 +117,14 @@ def _require_one_control_and_date(arrivals: Sequence[Arrivals], date: datetime.d
             f" {', '.join(undated[:_NAMES_SHOWN])}{more}. Give the date of the run, or put it in"
             " each name like 2024-03-25."
         )
+
+
+def _states_pixel_size(path: Path) -> bool:
+    try:
+        with open_slide(path) as slide:
+            return bool(slide.mpp)
+    except ImageError:
+        return False  # The analysis reports it, with the cause.
 
 
 def _names_another(name: Path, control: Control, others: list[Control]) -> bool:

@@ -1,7 +1,9 @@
 import datetime
 from dataclasses import replace
 
+import numpy as np
 import pytest
+import tifffile
 
 from ihcq_gui.records import Sample
 from ihcq_gui.study.file import opened_or_created
@@ -16,7 +18,7 @@ DAY = datetime.date(2025, 3, 3)
 def arrive(tmp_path):
     """Put a file in the folder of the first of these samples' control, and add what is taken."""
 
-    def arrive(name, *descriptions):
+    def arrive(name, *descriptions, write=lambda path: path.touch()):
         common = Sample(tmp_path, "", tissue="Breast", antibody="HER2", date=DAY)
         samples = [
             replace(common, path=tmp_path / f"{number}.png", **each)
@@ -25,7 +27,7 @@ def arrive(tmp_path):
         with opened_or_created(tmp_path / "Lab.ihcq") as study, study.writing() as db:
             store_samples(db, samples)
         (path := tmp_path / "scanner" / name).parent.mkdir(parents=True)
-        path.touch()
+        write(path)
         arrivals = find_arrivals(study, control_of(samples[0]), tmp_path / "scanner")
         return add_arrivals(study, [arrivals])
 
@@ -59,3 +61,15 @@ def test_a_new_run_takes_only_what_the_images_of_the_last_run_share(arrive):
 def test_of_the_users_columns_only_the_instrument_is_carried_on(arrive):
     (added,) = arrive("2025-04-01.png", {"metadata": {"Instrument": "2", "Slide": "2"}})
     assert added.metadata == {"Instrument": "2"}
+
+
+@pytest.mark.parametrize(
+    ("tags", "carried_on"),
+    [({}, 0.25), ({"resolution": (20_000, 20_000), "resolutionunit": "CENTIMETER"}, None)],
+)
+def test_a_pixel_size_is_carried_on_only_to_a_file_that_states_none(arrive, tags, carried_on):
+    def write(path):
+        tifffile.imwrite(path, np.zeros((64, 64, 3), np.uint8), **tags)
+
+    (added,) = arrive("2025-04-01.tif", {"mpp": 0.25}, write=write)
+    assert added.mpp == carried_on
