@@ -40,6 +40,7 @@ _PLAIN_PATTERN = re.compile(
     r"(?:\{tissue\}[-_ ]+)?(?:\{(dilution|concentration|time|date)\}[-_ ]*(?!.*\{\1\}))+"
     r"(?:(?<!\{dilution\}[-_ ])\*)?"
 )
+_CLOCK = re.compile(r"(?:[01]?\d|2[0-4])(?:[.,p]?[0-5]\d)? ?h", re.IGNORECASE)
 _MAX_PARTS = 12
 _GUESS_FROM = 500
 
@@ -116,6 +117,12 @@ def leaves_no_doubt(pattern: str) -> bool:
     A skipped part may be half of a number, as in `0_5ugml` and `1-10_000`, or the true tissue.
     """
     return bool(_PLAIN_PATTERN.fullmatch(pattern))
+
+
+def may_hold_clock_time(path: PurePath) -> bool:
+    """Whether a name's time could be the time of day, as `10h25`, `14h` and `0930hrs` could."""
+    times = (token["time"] for token in _TOKEN.finditer(_names(path)[0]))
+    return any(time and _CLOCK.match(time) for time in times)
 
 
 def _tissue_position(positions: list[set[str]]) -> int | None:

@@ -10,7 +10,12 @@ from ihcq_gui.errors import SheetError
 from ihcq_gui.names import fold
 from ihcq_gui.records import Sample
 from ihcq_gui.sheets.columns import COLUMNS, IMAGE, NAME, Column, column_for
-from ihcq_gui.sheets.filenames import PatternError, compile_pattern, leaves_no_doubt
+from ihcq_gui.sheets.filenames import (
+    PatternError,
+    compile_pattern,
+    leaves_no_doubt,
+    may_hold_clock_time,
+)
 from ihcq_gui.sheets.grid import split_text
 from ihcq_gui.sheets.notation import PLAIN, CellError, Notation
 from ihcq_gui.sheets.quantities import MissingUnitError
@@ -115,9 +120,9 @@ def certain_changes(pattern: str, samples: Sequence[Sample], new_ids: Collection
 
     A lone `1-25` or `5h` could number a slide, so every name must state a strength and a time.
     """
-    if not leaves_no_doubt(pattern):
-        return {}
     new = [sample for sample in samples if sample.id in new_ids]
+    if not leaves_no_doubt(pattern) or any(may_hold_clock_time(each.path) for each in new):
+        return {}
     reading = from_names(pattern, new)
     changes = reading.changes
     is_protocol = "time_s" in changes and changes.keys() & {"dilution", "concentration_ug_ml"}
