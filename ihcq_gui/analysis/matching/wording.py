@@ -29,10 +29,25 @@ def explain(pair: Pair) -> str:
     return " ".join(sentences)
 
 
+def why_no_groups(matching: Matching, image_count: int) -> str:
+    """Images that could not be compared are not known to be unrelated."""
+    unread, blank = len(matching.failures), len(matching.unmatchable)
+    if not unread + blank:
+        return "No two of these images are adjacent sections."
+    causes = (
+        f"{counted(unread, 'image')} could not be read" * bool(unread),
+        f"{counted(blank, 'image')} showed nothing to match by" * bool(blank),
+    )
+    why = " and ".join(filter(None, causes))
+    if (compared := image_count - unread - blank) < 2:
+        return f"Nothing could be compared: {why}."
+    return f"No two of the {compared:,} images compared are adjacent sections, but {why}."
+
+
 def headline(matching: Matching, antibodies: Sequence[str]) -> str:
     """`antibodies` names that of each image, or is empty for it."""
     if not matching.groups:
-        return "No adjacent sections were found."
+        return why_no_groups(matching, len(antibodies))
     verdicts = [pair.staining.verdict for pair in matching.pairs]
     alike, unlike = verdicts.count(Verdict.CONCORDANT), verdicts.count(Verdict.DISCORDANT)
     groups = counted(len(matching.groups), "group")

@@ -7,6 +7,7 @@ from dataclasses import astuple
 from ihcq_gui.analysis.arrays import Floats
 from ihcq_gui.analysis.matching.result import Fit, Matching, Pair
 from ihcq_gui.analysis.matching.summary import HEADER, AntibodyPair
+from ihcq_gui.analysis.matching.wording import why_no_groups
 from ihcq_gui.cli.console import Output, table
 
 _SHOWN = ("a", "b", "structure", "staining", "product", "verdict", "message")
@@ -24,7 +25,7 @@ def matching_output(
         rows = [_row(pair) for pair in pairs if pair["adjacent"]]
         lines += ["", *table([key.title() for key in _SHOWN], rows)]
     else:
-        lines.append("No two of these images are adjacent sections.")
+        lines.append(why_no_groups(matching, len(names)))
     if odd:
         lines += ["", f"Odd ones out: {', '.join(odd)}"]
     if summary:

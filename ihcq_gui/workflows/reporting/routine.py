@@ -33,10 +33,12 @@ def antibodies_section(study: Study, workers: Workers, progress: Progress) -> Se
     except NotEnoughDataError as error:
         return Section(title, [Text(str(error))])
     discordant = _discordant(found)
-    blocks: list[Block] = [Text(found.headline), *_agreement(found.summary)]
+    blocks: list[Block] = [Text(found.headline)]
+    if found.matching.groups:
+        blocks += _agreement(found.summary)
     if discordant.rows:
         blocks.append(replace(discordant, name="first discordant", rows=discordant.rows[:_PRINTED]))
-    failures = found.matching.failures.items()
+    failures = sorted((found.matching.failures | found.matching.unmatchable).items())
     if unread := [(found.samples[index].title, cause) for index, cause in failures]:
         caption = "Samples that could not be matched."
         blocks.append(Table("not matched", ("Sample", "Reason"), unread, caption, [0, 1]))
