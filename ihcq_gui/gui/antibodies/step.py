@@ -121,7 +121,7 @@ class AntibodiesStep(Step):
 
     def _warn(self, findings: Findings) -> None:
         if findings.found.stale:
-            notice = "Samples or groups have changed since these sections were matched."
+            notice = "This matching is out of date: samples, groups or IHCQ's version have changed."
             self.banner.say(notice, "warning", Remedy("Update", self.match))
         else:
             self.banner.say(findings.problems(), "warning", Remedy("Try again", self.match))

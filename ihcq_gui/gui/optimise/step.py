@@ -172,7 +172,9 @@ class OptimiseStep(Step):
             notice = f"These are the scores of {sheet.name}. What you choose here is not stored."
         else:
             behind = windows.stale or bool(self.session.overview.unanalysed)
-            notice = "Samples, labels or settings have changed since this was worked out." * behind
+            notice = behind * (
+                "This is out of date: samples, labels, settings or IHCQ's version have changed."
+            )
         # Labels are asked for only where they would be news. The panel names the other tissues.
         card = self.session.overview.scores.card
         settled = {*set_aside(windows.titration), *(card.quality if card else ())}

@@ -33,7 +33,9 @@ from ihcq_gui.workflows.quality.readiness import Readiness, readiness
 from ihcq_gui.workflows.running.batch import Workers
 
 _FILES = f"IHCQ models (*{SUFFIX});;All files (*)"
-_STALE = "Labels, samples or settings have changed, so this model and the window are stale."
+_STALE = (
+    "This model and the window are stale: labels, samples, settings or IHCQ's version have changed."
+)
 
 
 class TrainStep(Step):

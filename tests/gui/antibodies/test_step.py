@@ -142,4 +142,4 @@ def test_groups_can_be_overruled_and_restored_and_go_stale(step, session, settle
     edit_samples(session.study, [replace(session.selected, core="Another")])
     session.refresh()
     settle(session)
-    assert "changed" in step.banner.message.text()
+    assert "groups or IHCQ's version have changed" in step.banner.message.text()
