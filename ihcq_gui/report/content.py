@@ -32,6 +32,8 @@ class Table:
     caption: str = ""
     prose: Sequence[int] = ()
     """The columns that share the spare width; by default the first."""
+    is_excerpt: bool = False
+    """The first rows of an unprinted table, which is exported instead."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,5 +96,5 @@ def tables_of(blocks: Sequence[Block]) -> list[Table]:
         if isinstance(block, Facts)
         else block
         for block in blocks
-        if isinstance(block, Table | Facts)
+        if isinstance(block, Facts) or (isinstance(block, Table) and not block.is_excerpt)
     ]

@@ -17,7 +17,9 @@ from ihcq_gui.study.corrections import store_corrections
 from ihcq_gui.study.labels import append_labels, load_labels
 from ihcq_gui.study.samples import load_samples, mark_removed, update_samples
 from ihcq_gui.study.settings import SETTINGS, load_settings
+from ihcq_gui.workflows.measurement import measuring
 from ihcq_gui.workflows.protocol.windows import find_windows
+from ihcq_gui.workflows.reporting.examples import _field
 from ihcq_gui.workflows.reporting.report import compose
 from ihcq_gui.workflows.running.batch import ALL_CORES
 
@@ -120,3 +122,11 @@ def test_a_refused_report_writes_nothing(ihcq, study, tmp_path):
         mark_removed(db, [each.id for each in load_samples(db)])
     assert "no samples" in ihcq("report", study.path, tmp_path / "new/r.pdf", code=2)["error"]
     assert {path.name for path in tmp_path.iterdir()} == {"study", "study.pdf"}
+
+
+@pytest.mark.parametrize(("mpp", "starred"), [(0.5, False), (None, True)])
+def test_the_bar_of_an_estimated_pixel_size_is_starred(study, monkeypatch, mpp, starred):
+    monkeypatch.setattr(measuring, "estimate_mpp", lambda *_: 0.5)
+    with study.reading() as db:
+        sample, settings = load_samples(db)[0], load_settings(db).measurement
+    assert _field(replace(sample, mpp=mpp), replace(settings, mpp=None)).assumed == starred

@@ -1,8 +1,10 @@
 """Levey-Jennings charts of a control's runs."""
 
 import datetime
+import math
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from ihcq_gui.analysis.monitoring.chart import Chart, Limits
 from ihcq_gui.analysis.monitoring.runs import Measure, lot_changes
@@ -11,13 +13,16 @@ from ihcq_gui.report.figures.drawing import Drawing, Hotspot, Ink
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.backend_bases import RendererBase
     from matplotlib.figure import Figure
+    from matplotlib.transforms import Transform
 
 CHART_KEY = (
     "Optical densities. Shaded: the baseline. Lines: mean, 2 SD, 3 SD. Curve: drift detector."
     " Diamonds: flagged. Crosses: left off."
 )
 _MOST_LOT_NAMES = 8
+_LABEL_PITCH_PT = 9.5
 
 
 def control_chart(
@@ -85,8 +90,22 @@ def _draw_limits(axes: "Axes", limits: Limits, ink: Ink) -> None:
         axes.axhline(height, color=colour, linestyle=dashes, linewidth=0.8)
         if abs(sds) != 2:
             name = f" {sds:+d} SD".replace("-", "−") if sds else " Mean"
-            along = axes.get_yaxis_transform()
-            axes.text(1, height, name, color=colour, size=8, va="center", transform=along)
+            place = partial(_label_place, axes, limits, sds)
+            axes.annotate(name, (0, 0), xycoords=place, color=colour, size=8, va="center")
+
+
+def _label_place(axes: "Axes", limits: Limits, sds: int, renderer: "RendererBase") -> "Transform":
+    """Beside its line, but clear of the mean's label when an outlier squeezes the lines together.
+
+    It is asked while drawing, because only then is the height of the axes known.
+    """
+    from matplotlib.transforms import Affine2D
+
+    ends = [(1, limits.density(0)), (1, limits.density(sds))]
+    (x, mean), (_, line) = axes.get_yaxis_transform().transform(ends)
+    pitch = cast(float, renderer.points_to_pixels(_LABEL_PITCH_PT))
+    gap = max(abs(line - mean), pitch) if sds else 0
+    return Affine2D().translate(x, mean + math.copysign(gap, sds))
 
 
 def _draw_runs(

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from ihcq_gui.analysis.regions.result import Status
-from ihcq_gui.analysis.regions.settings import ASSUMED_MPP
 from ihcq_gui.analysis.shapes import Box
 from ihcq_gui.images.reader import open_slide
 from ihcq_gui.names import natural_order
@@ -77,7 +76,7 @@ def examples_section(
         "Each picture is the part of its image with the most stained tissue, in unaltered colours."
     )
     if any(field.assumed for row in rows.values() for field in row.values()):
-        note += f" *No pixel size was given, so the bar assumes {ASSUMED_MPP:g} µm a pixel."
+        note += " *No pixel size was given, so the bar rests on an estimated or assumed one."
     if len(tissues) > len(shown):
         note += f" Of {len(tissues)} tissues, the {len(shown)} with the most stains are shown."
     blocks.append(
@@ -127,4 +126,4 @@ def _field(sample: Sample, settings: MeasurementSettings) -> Field:
     box = Box(int(np.clip(x, 0, width - side)), int(np.clip(y, 0, height - side)), side, side)
     with open_slide(sample.source) as slide:
         rgb = slide.read(box, max(side / _FIELD_PX, 1))
-    return Field(rgb.copy(), side * mpp, source == "assumed", "", "")
+    return Field(rgb.copy(), side * mpp, source in ("assumed", "estimated"), "", "")

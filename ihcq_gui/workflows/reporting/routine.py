@@ -37,7 +37,7 @@ def antibodies_section(study: Study, workers: Workers, progress: Progress) -> Se
     if found.matching.groups:
         blocks += _agreement(found.summary)
     if discordant.rows:
-        blocks.append(replace(discordant, name="first discordant", rows=discordant.rows[:_PRINTED]))
+        blocks.append(replace(discordant, rows=discordant.rows[:_PRINTED], is_excerpt=True))
     failures = sorted((found.matching.failures | found.matching.unmatchable).items())
     if unread := [(found.samples[index].title, cause) for index, cause in failures]:
         caption = "Samples that could not be matched."

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFileDialog
 from ihcq_gui.gui.antibodies.pair_view import Mode
 from ihcq_gui.gui.antibodies.step import AntibodiesStep
 from ihcq_gui.progress import unwatched
+from ihcq_gui.report.content import tables_of
 from ihcq_gui.sheets.points import read_points
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.simulation import paired
@@ -123,6 +124,8 @@ def test_the_report_names_the_sections_that_disagree(matched):
     rows = section.blocks[-1].rows
     assert len(rows) == 2 * 2  # On each of two cores, C against A and against B.
     assert all("Antibody-C" in second for _, second, _ in rows)
+    exported = [table.name for table in tables_of([*section.blocks, *section.unprinted])]
+    assert [name for name in exported if "discordant" in name] == ["discordant"]
 
 
 def test_groups_can_be_overruled_and_restored_and_go_stale(step, session, settle):

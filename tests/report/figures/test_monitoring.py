@@ -1,4 +1,5 @@
 import datetime
+from itertools import combinations
 
 import pytest
 from matplotlib.figure import Figure
@@ -29,3 +30,17 @@ def test_a_comparison_with_nothing_measured_draws_no_interval():
     figure = Figure()
     comparison_figure(Comparison(Sides("", Factor.LOT, "A", "B"), 0.15, None, None))(figure, Ink())
     assert [text.get_text() for axes in figure.axes for text in axes.texts] == ["Not measured"] * 2
+
+
+def test_the_names_of_the_limits_stay_apart_after_an_outlier():
+    values = [*(0.3 + 0.002 * (n % 3) for n in range(24)), 1.5]
+    runs = [
+        Run(DAY + datetime.timedelta(n), (n,), dict.fromkeys(Measure, value), ())
+        for n, value in enumerate(values)
+    ]
+    figure = Figure((7, 4), layout="constrained")
+    control_chart(judge(runs, False))(figure, Ink())
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for axes in figure.axes for text in axes.texts]
+    assert len(boxes) == 3 + 2 + 3
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
