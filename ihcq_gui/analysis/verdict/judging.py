@@ -38,7 +38,7 @@ class Limit:
 MIN_STRENGTH = {
     Expected.WEAK: Limit(0.04, 3),
     Expected.MODERATE: Limit(0.2, 3),
-    Expected.STRONG: Limit(0.5, 3),
+    Expected.STRONG: Limit(0.48, 3),
 }
 MAX_STRENGTH = {Expected.WEAK: Limit(0.5, 6), Expected.MODERATE: Limit(1.1, 6)}
 MAX_BACKGROUND = {
@@ -49,9 +49,9 @@ MAX_BACKGROUND = {
 """A line shows through more haze than an area does. The last two are tuned on drawn titrations."""
 DISTANT_SHARE = 0.9
 MAX_OVER_CLEANEST = 1.6
-MAX_CLEAN_HAZE = 0.13
+MAX_CLEAN_HAZE = dict.fromkeys(Expected, 0.13) | {Expected.NEGATIVE: 0.07}
 """More is plain to see, and a stain that has it is not optimal, however usable."""
-MAX_NEGATIVE_BACKGROUND = Limit(0.15, 3)
+MAX_NEGATIVE_BACKGROUND = Limit(0.17, 3)
 MAX_NEGATIVE_H_SCORE = {
     Marker.MEMBRANE: Limit(25, 3),
     Marker.NUCLEAR: Limit(4, 3),
@@ -84,11 +84,11 @@ def judge(reading: Reading, expected: Expected | str | None) -> Verdict:
     if expected is None:
         return Verdict(None, None, (*warnings, _without_expectation(reading), *_remarks(reading)))
     expected = Expected(expected)
-    haze = _haze(reading, reading.non_specific)
+    haze = _haze(reading, expected, reading.non_specific)
     faults = sorted(_faults(reading, expected, strength, haze))
     qv = math.prod(fault.leaves for fault in faults)
     grade = next(grade for grade, least in MIN_QV.items() if qv >= least)
-    if grade is Grade.OPTIMAL and haze > MAX_CLEAN_HAZE:
+    if grade is Grade.OPTIMAL and haze > MAX_CLEAN_HAZE[expected]:
         grade, reasons = Grade.GOOD, ["Slight background."]
     elif grade is Grade.OPTIMAL:
         reasons = [_praise(expected)]
@@ -112,11 +112,13 @@ def _strength(reading: Reading) -> float | None:
     return max((reading.signal or reading.far_noise or 0) - (reading.non_specific or 0), 0)
 
 
-def _haze(reading: Reading, non_specific: float) -> float:
+def _haze(reading: Reading, expected: Expected, non_specific: float) -> float:
     """The background as the eye takes it, which is over all the tissue away from the membranes.
 
     Stained cytoplasm lies there too, so no more counts than the cleanest places bear out.
     """
+    if expected is Expected.NEGATIVE:  # With no antigen, all diffuse stain is background.
+        return max(non_specific, reading.far_noise or 0)
     if reading.marker is not Marker.MEMBRANE:
         return non_specific
     distant = DISTANT_SHARE * (reading.far_noise or 0)
@@ -133,8 +135,7 @@ class _Fault(NamedTuple):
 def _faults(reading: Reading, expected: Expected, strength: float, haze: float) -> Iterator[_Fault]:
     control = f"a {expected} control."
     if expected is Expected.NEGATIVE:
-        # With no antigen in the tissue, all diffuse stain is background wherever it lies.
-        clean = MAX_NEGATIVE_BACKGROUND.share_below(max(haze, reading.far_noise or 0))
+        clean = MAX_NEGATIVE_BACKGROUND.share_below(haze)
         yield _Fault(clean, f"Background in {control}", f"Slight background in {control}")
         empty = MAX_NEGATIVE_H_SCORE[reading.marker].share_below(reading.h_score or 0)
         yield _Fault(empty, f"Stained cells in {control}", f"A few stained cells in {control}")
