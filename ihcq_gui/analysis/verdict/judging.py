@@ -51,7 +51,7 @@ DISTANT_SHARE = 0.9
 MAX_OVER_CLEANEST = 1.6
 MAX_CLEAN_HAZE = dict.fromkeys(Expected, 0.13) | {Expected.NEGATIVE: 0.07}
 """More is plain to see, and a stain that has it is not optimal, however usable."""
-MAX_NEGATIVE_BACKGROUND = Limit(0.17, 3)
+MAX_NEGATIVE_BACKGROUND = Limit(0.155, 3)
 MAX_NEGATIVE_H_SCORE = {
     Marker.MEMBRANE: Limit(25, 3),
     Marker.NUCLEAR: Limit(4, 3),
