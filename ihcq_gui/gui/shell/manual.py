@@ -6,19 +6,19 @@ from typing import Any
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument
-from PySide6.QtWidgets import QComboBox, QDialog, QHBoxLayout, QTextBrowser, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QTextBrowser, QVBoxLayout, QWidget
 
 from ihcq_gui.gui.actions import Action, action_button, install
+from ihcq_gui.gui.widgets.dialog import Dialog
 
 FIRST_PAGE = "first-titration.md"
 _PICTURE_WIDTH_PX = 780
 _FOLDER = Path(str(files("ihcq_manual") / FIRST_PAGE)).parent
 
 
-class Manual(QDialog):
+class Manual(Dialog):
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("IHCQ manual")
+        super().__init__("IHCQ manual", parent)
         self.browser = _Browser()
         back, start = install(
             self,
