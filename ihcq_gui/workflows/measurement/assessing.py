@@ -61,7 +61,8 @@ def _assess(
     with open_slide(path) as slide:
         if masks:
             require_size(*slide.size)
-        section = section_of(slide, settings.mpp, settings, progress=progress)
+        size = pixel_size(settings.mpp, slide, settings)
+        section = section_of(slide, size.mpp, settings, progress=progress)
         pooled, canvas = PooledReading(section), Stitcher(section)
         for tile in section.tiles(progress):
             pooled.add(tile)
@@ -69,5 +70,5 @@ def _assess(
                 canvas.add(tile)
     if masks:
         write_masks(canvas.regions(), slide.size, mask_paths(masks, path.stem))
-    size, reading = pixel_size(settings.mpp, slide, settings), pooled.reading()
+    reading = pooled.reading()
     return Assessment(*slide.size, size, reading, judge(reading, expected))

@@ -102,11 +102,12 @@ def final_regions(
 ) -> Found:
     """The regions that a sample is measured in. Those of a large slide come on a coarser grid."""
     with open_slide(sample.source) as slide:
-        section = section_of(slide, sample.mpp, settings, sample.corrections, progress)
+        size = pixel_size(sample.mpp, slide, settings)
+        section = section_of(slide, size.mpp, settings, sample.corrections, progress)
         stitcher = Stitcher(section)
         for tile in section.tiles(progress):
             stitcher.add(tile)
-        return Found(stitcher.regions(), place_of(slide), pixel_size(sample.mpp, slide, settings))
+        return Found(stitcher.regions(), place_of(slide), size)
 
 
 def measure(
