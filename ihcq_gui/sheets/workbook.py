@@ -5,9 +5,9 @@ import io
 import re
 import zipfile
 import zlib
-from functools import reduce
 from typing import IO
 
+from ihcq_gui.analysis.tma.naming import letters_index
 from ihcq_gui.errors import SheetError
 from ihcq_gui.names import tidy
 from ihcq_gui.sheets.limits import MAX_CELLS, MAX_UNPACKED_MB, check_length
@@ -58,7 +58,7 @@ def _check_size(workbook: bytes) -> None:
         for name in archive.namelist():
             with archive.open(name) as part:
                 column, row = _last_cell(part)
-            width = reduce(lambda total, letter: 26 * total + letter - 64, column, 0)
+            width = letters_index(column.decode()) + 1
             if width * row > MAX_CELLS:
                 raise SheetError(
                     f"it reaches to cell {column.decode()}{row}, past the limit "

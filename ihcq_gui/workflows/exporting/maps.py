@@ -10,7 +10,7 @@ from ihcq_gui.progress import Progress
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.study.file import Study
 from ihcq_gui.study.samples import load_samples
-from ihcq_gui.workflows.destinations import Written, file_stems, sparing_inputs
+from ihcq_gui.workflows.destinations import Written, sample_stems, sparing_inputs
 from ihcq_gui.workflows.running.batch import Failure, Workers, map_in_order
 from ihcq_gui.workflows.tissue_maps.maps import dab_classifier, map_image
 
@@ -22,7 +22,7 @@ def export_maps(
     with study.reading() as db:
         samples = load_samples(db)
     classifier, sheet = dab_classifier(study) if remove_dab else None, folder / "composition.csv"
-    stems = file_stems([f"{each.path.stem} {each.name}" for each in samples])
+    stems = sample_stems(samples)
     calls = [
         partial(map_image, classifier, each.source, folder.absolute(), stem)
         for each, stem in zip(samples, stems, strict=True)

@@ -14,7 +14,7 @@ from ihcq_gui.sheets.geojson import write_geojson
 from ihcq_gui.sheets.region_files import write_region_file
 from ihcq_gui.sheets.writer import write_table
 from ihcq_gui.study.file import Study
-from ihcq_gui.study.settings import MeasurementSettings
+from ihcq_gui.study.settings import MeasurementSettings, load_settings
 from ihcq_gui.workflows.destinations import (
     Inputs,
     Written,
@@ -84,7 +84,7 @@ def export_sample(
     for path in files:
         inputs.spare(path)
     with study.reading() as db:
-        settings = take_inventory(db).settings.measurement
+        settings = load_settings(db).measurement
     _write_sample(sample, settings, outlines, pictures, progress)
     return Written(files, [])
 

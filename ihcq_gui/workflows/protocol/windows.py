@@ -125,8 +125,12 @@ def windows_from_sheet(
     progress: Progress = unwatched,
 ) -> Windows:
     """The windows of a sheet with a `qv` column. It needs no images."""
-    scores = [Score(sample, qv, None, lead=lead) for sample, qv, lead in read_scores(Path(sheet))]
+    scores = sheet_scores(Path(sheet))
     return windows_from_scores(scores, _overridden(choices or Choices(), criteria), progress)
+
+
+def sheet_scores(sheet: Path) -> list[Score]:
+    return [Score(sample, qv, None, lead=lead) for sample, qv, lead in read_scores(sheet)]
 
 
 def windows_from_scores(

@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 from ihcq_gui.errors import IhcqError, StudyError
 from ihcq_gui.progress import Progress
 from ihcq_gui.records import Sample
-from ihcq_gui.sheets.scores import read_scores
 from ihcq_gui.study.file import Study
 from ihcq_gui.workflows.protocol.choices import load_choices
 from ihcq_gui.workflows.protocol.pipeline import update_scores
-from ihcq_gui.workflows.protocol.windows import Windows, windows_from_scores, windows_of
+from ihcq_gui.workflows.protocol.windows import (
+    Windows,
+    sheet_scores,
+    windows_from_scores,
+    windows_of,
+)
 from ihcq_gui.workflows.quality.scoring import Score, Scores
 from ihcq_gui.workflows.reporting.source import ScoreSheet
 from ihcq_gui.workflows.running.batch import Workers
@@ -73,8 +77,5 @@ def current(score: Score) -> Score:
 
 
 def sheet_findings(sheet: ScoreSheet, progress: Progress) -> Findings:
-    scores = {
-        sample.id: Score(sample, qv, None, lead=lead)
-        for sample, qv, lead in read_scores(sheet.path)
-    }
+    scores = {each.sample.id: each for each in sheet_scores(sheet.path)}
     return Findings(Scores(scores), windows_from_scores(scores.values(), sheet.choices, progress))
